@@ -1,0 +1,69 @@
+"""The margin of a network, from its weights alone."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from amopt.core.network import Network
+from amopt.core.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Verification:
+    """Whether a network stores its patterns.
+
+    Attributes
+    ----------
+    stored
+        Whether the margin is positive. A margin of zero is not storage.
+    margin
+        The least of `margins`. For a cellular network it is ν − 1, the bound of Liu & Michel's
+        Theorem 1.
+    margins
+        (m, n): how far each neuron's field is on the right side in each pattern.
+    """
+
+    stored: bool
+    margin: float
+    margins: Array = field(repr=False)
+    network: Network = field(repr=False)
+
+    @property
+    def nu(self) -> float | None:
+        """ν of Theorem 1, for a cellular network."""
+        return self.margin + 1 if self.network.dynamics == "cnn" else None
+
+    @property
+    def lost(self) -> tuple[int, ...]:
+        """The patterns that are not stored."""
+        return tuple(np.flatnonzero(self.margins.min(axis=1) <= 0).tolist())
+
+    @property
+    def weakest(self) -> tuple[int, int]:
+        """A pattern and a neuron at which the margin is reached."""
+        return divmod(int(self.margins.argmin()), self.network.n)
+
+
+def verify(network: Network) -> Verification:
+    """Recompute the margin: the least σ_i (Wx + b)_i over all patterns x and neurons i.
+
+    For a cellular network this is the least σ_i β_i − 1, where β = A⁻¹(Tx + I).
+
+    >>> verify(Network([[0, 2], [1, 0]], [0, 0], [[1, 1]]))
+    Verification(stored=True, margin=1.0)
+    """
+    margins = margins_at(network, network.patterns)
+    margin = significant(margins.min())
+    return Verification(margin > 0, margin, margins, network)
+
+
+def margins_at(network: Network, states: Array) -> Array:
+    """Each neuron's margin in each row of `states`."""
+    margins = np.where(states > 0, 1, -1) * network.fields(states) - network.decay
+    margins[abs(margins) <= network.rounding] = 0.0
+    return margins / network.decay if network.graded else margins
+
+
+def significant(figure: float) -> float:
+    """A sum of weights without its last digits, which are rounding error: 15, not 14.99…98."""
+    return float(f"{figure:.13g}")

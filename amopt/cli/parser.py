@@ -1,0 +1,90 @@
+"""The commands' arguments, with flags made from the declarations of the options."""
+
+import argparse
+import re
+from typing import Any, NoReturn, get_origin
+
+from amopt.core.errors import InputError
+from amopt.core.options import Options, choices
+from amopt.core.settings import RecallOptions
+from amopt.core.spec import Kind, Spec
+
+INPUT = ("INPUT", "a pattern file, or a .toml model file whose options the flags override")
+NET = ("NET", "a network that amopt saved, or a .npz with weights, bias and patterns")
+PROBES = ("PROBES", "a file of probes, in any form that patterns take")
+
+# name: (what it does, positional arguments, sets of options, what -o writes)
+COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]] = {
+    "design": ("find the network with the largest margin", [INPUT], [Spec], "NET.npz"),
+    "verify": ("recompute a network's margin from its weights", [NET], [Kind], ""),
+    "recall": ("run probes, and show where they end", [NET, PROBES], [RecallOptions, Kind], ""),
+}
+EXIT_CODES = (
+    "exit codes: 0 done, 1 verify found a pattern that is not stored, 2 bad input, "
+    "3 infeasible, 4 unknown, 130 interrupted"
+)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+def parse(arguments: list[str]) -> dict[str, Any]:
+    """Only the flags that were given, so that the rest can come from a model file."""
+    parser = Parser(
+        prog="amopt",
+        description="Design Hopfield and cellular associative memories by optimization.",
+        epilog=EXIT_CODES,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (summary, positionals, option_sets, output) in COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary.capitalize() + ".",
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        for metavar, meaning in positionals:
+            command.add_argument(metavar.lower(), metavar=metavar, help=meaning)
+        if output:
+            command.add_argument("-o", "--output", metavar=output, help="the file to write")
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+        for options in option_sets:
+            _add_flags(command, options)
+    given = vars(parser.parse_args(arguments or ["--help"]))
+    return {name: value for name, value in given.items() if name not in ("json", "version")}
+
+
+def as_flags(text: str) -> str:
+    """Messages name an option as `max_weight`. Here it is --max-weight."""
+    known = {name for _, _, sets, _ in COMMANDS.values() for s in sets for name in s.model_fields}
+    return re.sub(r"`(\w+)`", lambda name: _flag(name[1]) if name[1] in known else name[0], text)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _add_flags(command: argparse.ArgumentParser, options: type[Options]) -> None:
+    for name, field in options.model_fields.items():
+        meaning = (field.description or "").replace("%", "%%")
+        if field.annotation is bool:
+            command.add_argument(_flag(name), action=argparse.BooleanOptionalAction, help=meaning)
+            continue
+        command.add_argument(
+            _flag(name),
+            action="append" if get_origin(field.annotation) is tuple else "store",
+            metavar="|".join(choices(field.annotation)) or field.title,
+            help=meaning + ("" if field.default in (None, ()) else f" (default: {field.default})"),
+        )
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"amopt {version('amopt')}")
+        parser.exit()

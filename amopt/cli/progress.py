@@ -1,0 +1,59 @@
+"""Progress records, drawn on standard error once a job turns out to be slow."""
+
+import logging
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from amopt.core.progress import logger
+
+QUIET = 1.0  # seconds before a bar appears
+LOG_EVERY = 10.0  # seconds between lines, where standard error is no terminal
+
+
+class _Latest(logging.Handler):
+    task, done, total = "working", 0, None
+
+    def emit(self, record: Any) -> None:
+        self.task, self.done, self.total = record.getMessage(), record.done, record.total
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    latest, finished = _Latest(), threading.Event()
+    show = _bar if sys.stderr.isatty() else _lines
+    painter = threading.Thread(target=show, args=(latest, finished), daemon=True)
+    logger.addHandler(latest)
+    logger.setLevel(logging.INFO)
+    painter.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        painter.join()
+        logger.removeHandler(latest)
+
+
+def _bar(latest: _Latest, finished: threading.Event) -> None:
+    if finished.wait(QUIET):
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    columns = ("{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(latest.task, total=None)
+        while not finished.wait(0.1):
+            bar.tasks[0].total = latest.total if (latest.total or 0) > 1 else None
+            bar.update(task, description=latest.task, completed=latest.done)
+
+
+def _lines(latest: _Latest, finished: threading.Event) -> None:
+    started = time.monotonic()
+    while not finished.wait(LOG_EVERY):
+        share = f", {latest.done / latest.total:.0%}" if latest.total and latest.total > 1 else ""
+        print(f"{time.monotonic() - started:.0f} s: {latest.task}{share}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""Plain immutable data: patterns, options, structure, networks and their dynamics."""

@@ -1,0 +1,163 @@
+"""A Hopfield or cellular network, with the patterns that it is meant to store."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from amopt.core.errors import InputError
+from amopt.core.patterns import Patterns, numbers
+from amopt.core.spec import Kind, Spec
+from amopt.core.types import Array, Dynamics, FilePath, Matrix, Shape, States, Tie
+
+if TYPE_CHECKING:
+    from amopt.analysis.recall import Recall
+
+DENSE_UP_TO = 1024  # neurons; larger networks stay sparse unless a quarter of the weights exist
+ROUNDING = 1e-12  # a field this small, relative to the sum of its terms, is zero
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    """A network, designed here or elsewhere.
+
+    Attributes
+    ----------
+    weights, bias
+        W and b of x ← step(Wx + b), or T and I of ẋ = −Ax + T sat(x) + I. The weights of a
+        large sparse network are a SciPy sparse array.
+    patterns
+        (m, n), in the coding `states`. `memories` has them with their labels and shape.
+    decay
+        The diagonal of A for a cellular network (default 1); zeros for a Hopfield network.
+    spec
+        The options that it was designed with, if amopt designed it.
+
+    Examples
+    --------
+    >>> network = Network([[0, 1], [1, 0]], [0, 0], [[1, 1], [-1, -1]])
+    >>> network.recall([[1, 1], [1, -1]]).outcomes.tolist()
+    ['pattern', 'cycle']
+    """
+
+    weights: Matrix
+    bias: Array
+    patterns: Any
+    dynamics: Dynamics = "hopfield"
+    _: KW_ONLY
+    states: States | None = None
+    tie: Tie | None = None
+    shape: Shape | None = None
+    decay: Any = None
+    spec: Spec | None = None
+    memories: Patterns = field(init=False)
+
+    def __post_init__(self) -> None:
+        kind = Kind.parse(**{name: getattr(self, name) for name in Kind.model_fields})
+        memories = Patterns.of(self.patterns).fitted(kind)
+        settled = {
+            "weights": _weights(self.weights, memories.n),
+            "bias": _vector(self.bias, memories.n, "bias"),
+            "patterns": memories.values,
+            "dynamics": kind.dynamics,
+            "states": memories.states,
+            "tie": None if kind.graded else kind.tie or "on",
+            "shape": memories.shape,
+            "decay": _decay(self.decay, memories.n, kind),
+            "memories": memories,
+        }
+        for name, value in settled.items():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+            object.__setattr__(self, name, value)
+
+    @property
+    def n(self) -> int:
+        """The number of neurons."""
+        return len(self.bias)
+
+    @property
+    def graded(self) -> bool:
+        """Whether neurons pass through values between -1 and 1."""
+        return self.dynamics != "hopfield"
+
+    @property
+    def connections(self) -> int:
+        """The number of weights off the diagonal that are not zero."""
+        return int((self.weights != 0).sum() - np.count_nonzero(self.weights.diagonal()))
+
+    @property
+    def self_feedback(self) -> tuple[int, ...]:
+        """The neurons with W_ii ≠ 0, or T_ii ≠ A_ii."""
+        return tuple(np.flatnonzero(self.weights.diagonal() != self.decay).tolist())
+
+    @property
+    def symmetric(self) -> bool:
+        return not (self.weights != self.weights.T).sum()
+
+    @cached_property
+    def rounding(self) -> Array:
+        """For each neuron, the largest field that counts as zero: 0.1 + 0.2 − 0.3 is a tie."""
+        return ROUNDING * (abs(self.weights).sum(axis=1) + abs(self.bias) + self.decay)
+
+    def fields(self, states: Array) -> Array:
+        """Wx + b, or Tx + I, for each row x of `states`."""
+        return states @ self.weights.T + self.bias
+
+    def recall(self, probes: Any, **options: Any) -> "Recall":
+        """Run probes under the network's dynamics; see `amopt.recall`."""
+        from amopt.analysis.recall import recall
+
+        return recall(self, probes, **options)
+
+    def save(self, path: FilePath) -> None:
+        """Write one .npz file, atomically. `amopt.load` reads it."""
+        from amopt.io.networks import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        return f"<Network: {self.dynamics}, {self.connections:,} connections, {self.memories}>"
+
+
+def _weights(source: Any, n: int) -> Matrix:
+    weights = source if sparse.issparse(source) else numbers(source, "weights")
+    if weights.shape != (n, n):
+        raise InputError(
+            f"weights has the shape {weights.shape}, and patterns of {n} neurons "
+            f"(one pattern a row) need ({n}, {n})"
+        )
+    if sparse.issparse(weights):
+        weights = sparse.csr_array(weights, dtype=float, copy=True)
+        weights.eliminate_zeros()
+        if n <= DENSE_UP_TO or 4 * weights.nnz >= n * n:
+            weights = weights.toarray()
+    if not np.isfinite(weights.data if sparse.issparse(weights) else weights).all():
+        raise InputError("weights holds NaN or infinity")
+    return weights
+
+
+def _vector(source: Any, n: int, what: str) -> Array:
+    vector = numbers(source, what)
+    if vector.ndim and vector.size != n:
+        raise InputError(f"{what} has {vector.size} values, and there are {n} neurons")
+    if not np.isfinite(vector).all():
+        raise InputError(f"{what} holds NaN or infinity")
+    return np.zeros(n) + vector.ravel()
+
+
+def _decay(source: Any, n: int, kind: Kind) -> Array:
+    usual = np.full(n, float(kind.graded))
+    if source is None:
+        return usual
+    decay = numbers(source, "decay")
+    if decay.shape == (n, n) and np.array_equal(decay, np.diag(decay.diagonal())):
+        decay = decay.diagonal()
+    decay = _vector(decay, n, "decay (the diagonal of A)")
+    if kind.dynamics != "cnn" and (decay != usual).any():
+        raise InputError("only a cellular network has a decay A: give `dynamics` cnn")
+    if kind.graded and (decay <= 0).any():
+        raise InputError("decay (the diagonal of A) must be positive")
+    return decay

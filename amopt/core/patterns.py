@@ -1,0 +1,176 @@
+"""The patterns to store, with the labels and shape that they came with."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from amopt.core.errors import InputError
+from amopt.core.spec import Kind
+from amopt.core.types import Array, Shape, States
+from amopt.core.words import counted, listed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Patterns:
+    """Two-valued patterns, one a row. NumPy reads them as an (m, n) array.
+
+    Attributes
+    ----------
+    on
+        (m, n) booleans.
+    states
+        The coding: 0/1 (binary) or ±1 (bipolar).
+    shape
+        The rows and columns of a pattern as a picture, if it is one.
+    labels, names
+        The patterns' labels and the neurons' names, or empty.
+
+    Examples
+    --------
+    >>> Patterns.of([[0, 1, 1], [1, 1, 0]]).coded("bipolar").values
+    array([[-1,  1,  1],
+           [ 1,  1, -1]])
+    """
+
+    on: Array
+    states: States = "bipolar"
+    shape: Shape | None = None
+    labels: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.shape and self.shape[0] * self.shape[1] != self.n:
+            rows, columns = self.shape
+            raise InputError(
+                f"`shape` {rows}x{columns} has {rows * columns} cells, "
+                f"and the patterns have {self.n}"
+            )
+        if len(self.labels) not in (0, len(self)) or len(self.names) not in (0, self.n):
+            raise InputError("give one label for each pattern and one name for each neuron")
+
+    @classmethod
+    def of(cls, source: Any) -> "Patterns":
+        """Patterns from an (m, n) or (m, rows, columns) array of 0/1 or ±1."""
+        if isinstance(source, Patterns):
+            return source
+        values = numbers(source, "patterns")
+        if not 1 <= values.ndim <= 3 or values.size == 0:
+            raise InputError(
+                f"patterns must be an (m, n) or (m, rows, columns) array, not {values.shape}"
+            )
+        shape = (values.shape[1], values.shape[2]) if values.ndim == 3 else None
+        values = values.reshape(len(values) if values.ndim > 1 else 1, -1)
+        if stray := stray_value(values):
+            raise InputError(f"pattern {stray[0]}, neuron {stray[1]}: {stray[2]}")
+        return cls(values > 0, "binary" if (values == 0).any() else "bipolar", shape)
+
+    @property
+    def n(self) -> int:
+        """The number of neurons."""
+        return self.on.shape[1]
+
+    @property
+    def signs(self) -> Array:
+        return np.where(self.on, 1, -1)
+
+    @property
+    def values(self) -> Array:
+        """The patterns in their coding."""
+        return self.signs if self.states == "bipolar" else self.on.astype(int)
+
+    @cached_property
+    def distinct(self) -> Array:
+        """The rows in which a pattern appears for the first time."""
+        return np.sort(np.unique(row_keys(self.on), return_index=True)[1])
+
+    def coded(self, states: States | None = None, shape: Shape | None = None) -> "Patterns":
+        """The same patterns in another coding, or laid on a grid."""
+        if shape and self.shape and shape != self.shape:
+            raise InputError(
+                f"`shape` is {shape[0]}x{shape[1]}, and the pictures are "
+                f"{self.shape[0]}x{self.shape[1]} (rows x columns)"
+            )
+        return replace(self, states=states or self.states, shape=shape or self.shape)
+
+    def fitted(self, kind: Kind) -> "Patterns":
+        """The same patterns as a network of that kind holds them."""
+        return self.coded("bipolar" if kind.graded else kind.states, kind.shape)
+
+    def label(self, pattern: int) -> str:
+        """A pattern as the user knows it."""
+        label = self.labels[pattern] if self.labels else ""
+        if label and self.labels.count(label) > 1:
+            return f"{label} (pattern {pattern})"
+        return label or f"pattern {pattern}"
+
+    def place(self, neuron: int) -> str:
+        """A neuron as the user knows it."""
+        text = f"neuron {neuron}" + (f" ({self.names[neuron]})" if self.names else "")
+        if self.shape:
+            row, column = divmod(neuron, self.shape[1])
+            text += f", at row {row}, column {column}"
+        return text
+
+    def __len__(self) -> int:
+        return len(self.on)
+
+    def __getitem__(self, rows: Any) -> Any:
+        """A slice or a list of rows gives Patterns; a row number or a label gives an array."""
+        if isinstance(rows, str):
+            if rows not in self.labels:
+                raise KeyError(f"no pattern is labelled {rows!r}; there are {listed(self.labels)}")
+            rows = self.labels.index(rows)
+        if isinstance(rows, int | np.integer | tuple):
+            return self.values[rows]
+        labels = tuple(np.array(self.labels)[rows].tolist()) if self.labels else ()
+        return replace(self, on=self.on[rows], labels=labels)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.values, dtype=dtype)
+
+    def __str__(self) -> str:
+        grid = f" ({self.shape[0]}x{self.shape[1]})" if self.shape else ""
+        repeats = f", {len(self.distinct)} distinct" if len(self.distinct) < len(self) else ""
+        size = f"{counted(len(self), 'pattern')} of {counted(self.n, 'neuron')}"
+        return f"{size}{grid}{repeats}, {self.states}"
+
+    def __repr__(self) -> str:
+        return f"<Patterns: {self}>"
+
+
+def numbers(source: Any, what: str) -> Array:
+    """`source` as a new array of floats."""
+    try:
+        return np.asarray(source).astype(float, casting="same_kind")
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be real numbers, in rows of equal length") from None
+
+
+def stray_value(values: Array) -> tuple[int, int, str] | None:
+    """The row, column and fault of the first value that fits neither 0/1 nor ±1."""
+    zeros, minus = values == 0, values == -1
+    stray = ~(zeros | minus | (values == 1))
+    fault = "is not a state; patterns hold 0 and 1, or -1 and 1"
+    if not stray.any() and zeros.any() and minus.any():
+        stray = min(zeros, minus, key=np.count_nonzero)
+        fault = "mixes two codings; write off as 0 everywhere, or as -1 everywhere"
+    if not stray.any():
+        return None
+    row, column = np.argwhere(stray)[0]
+    return int(row), int(column), f"{values[row, column]:g} {fault}"
+
+
+def row_keys(on: Array) -> Array:
+    """One sortable key for each row of booleans."""
+    packed = np.ascontiguousarray(np.packbits(on, axis=1))
+    return packed.view(f"V{packed.shape[1]}").ravel()
+
+
+def find_rows(rows: Array, among: Array) -> Array:
+    """For each row of booleans, the first equal row in `among`, or -1."""
+    keys, first = np.unique(row_keys(among), return_index=True)
+    wanted = row_keys(rows)
+    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[at] == wanted, first[at], -1)

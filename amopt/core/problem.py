@@ -1,0 +1,81 @@
+"""Patterns and a spec, checked against each other."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from amopt.core.errors import InputError
+from amopt.core.network import Network
+from amopt.core.patterns import Patterns
+from amopt.core.spec import Spec
+from amopt.core.structure import grid_mask, group_mask, off_diagonal, user_mask
+from amopt.core.types import Array, Matrix, Sparse
+
+MAX_CONNECTIONS = 2**25  # beyond this, the programs' own arrays pass 4 GB
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What to store, and under which limits.
+
+    Attributes
+    ----------
+    patterns
+        In the coding of the network.
+    links
+        The connections that every structure allows, without the diagonal.
+    one_way
+        The connections that symmetry dropped, because their reverse is not allowed.
+    """
+
+    patterns: Patterns
+    spec: Spec
+    links: Sparse
+    one_way: Sparse
+
+    @classmethod
+    def of(cls, patterns: Any, spec: Spec) -> "Problem":
+        patterns = Patterns.of(patterns).fitted(spec)
+        if spec.mask is not None:
+            spec = spec.model_copy(update={"mask": user_mask(spec.mask, patterns)})
+        allowed = _allowed(patterns, spec)
+        links = allowed.multiply(allowed.T).tocsr() if spec.symmetric else allowed
+        return cls(patterns, spec, links, allowed > links)
+
+    def changed(self, **options: Any) -> "Problem":
+        """The same patterns under other options."""
+        return Problem.of(self.patterns, self.spec.model_copy(update=options))
+
+    def network(self, weights: Matrix, bias: Array) -> Network:
+        """The network of this problem's kind that has these weights (T, if it is graded)."""
+        spec = self.spec
+        return Network(weights, bias, self.patterns, spec.dynamics, tie=spec.tie, spec=spec)
+
+
+def _allowed(patterns: Patterns, spec: Spec) -> Sparse:
+    n = patterns.n
+    masks = [] if spec.mask is None else [spec.mask]
+    if spec.grid_radius is not None:
+        if not patterns.shape:
+            raise InputError("`grid_radius` needs the patterns' rows and columns: give `shape`")
+        rows, columns = (min(side, 2 * spec.grid_radius + 1) for side in patterns.shape)
+        _check_size(n * rows * columns)
+        masks.append(grid_mask(patterns.shape, spec.grid_radius))
+    if spec.group:
+        _check_size(sum(len(group) ** 2 for group in spec.group))
+        masks.append(group_mask(spec.group, n))
+    if not masks:
+        _check_size(n * n)
+        masks.append(sparse.csr_array(np.ones((n, n), bool)))
+    return off_diagonal(reduce(lambda a, b: a.multiply(b), masks))
+
+
+def _check_size(connections: int) -> None:
+    if connections > MAX_CONNECTIONS:
+        raise InputError(
+            f"this structure has about {connections:,} connections, and the limit is "
+            f"{MAX_CONNECTIONS:,}; choose a sparser one with `grid_radius`, `mask` or `group`"
+        )

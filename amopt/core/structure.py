@@ -1,0 +1,124 @@
+"""Which connections may exist. Each structure is a sparse mask: row i lists whom i listens to."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from amopt.core.errors import InputError
+from amopt.core.patterns import Patterns, numbers
+from amopt.core.types import Array, Shape, Sparse
+from amopt.core.words import listed
+
+
+def grid_mask(shape: Shape, radius: int) -> Sparse:
+    """Cells at most `radius` rows and columns apart: the neighbourhood of a cellular network.
+
+    >>> grid_mask((4, 3), 1).nnz
+    70
+    """
+
+    def band(size: int) -> Sparse:
+        offsets = range(-min(radius, size - 1), min(radius, size - 1) + 1)
+        return sparse.diags_array([1.0] * len(offsets), offsets=offsets, shape=(size, size))
+
+    return _mask(sparse.kron(band(shape[0]), band(shape[1]), format="csr"))
+
+
+def membership(groups: Sequence[Sequence[int]], n: int) -> Sparse:
+    """The (n, groups) table of which group holds which neuron."""
+    members = [sorted(set(group)) for group in groups]
+    for number, group in enumerate(members):
+        if not group:
+            raise InputError(f"`group` {number} is empty")
+        if group[-1] >= n:
+            raise InputError(
+                f"`group` {number} holds neuron {group[-1]}, and neurons run from 0 to {n - 1}"
+            )
+    neurons = np.concatenate(members)
+    if len(left_out := np.setdiff1d(np.arange(n), neurons)):
+        raise InputError(f"every neuron must be in a `group`, and none holds {listed(left_out)}")
+    holders = np.repeat(np.arange(len(members)), [len(group) for group in members])
+    return sparse.csr_array((np.ones(len(neurons), int), (neurons, holders)))
+
+
+def group_mask(groups: Sequence[Sequence[int]], n: int) -> Sparse:
+    """Neuron i may listen to j when every group that holds i also holds j.
+
+    For two groups this is the block-triangular form (7) of Akar & Sezer (2001).
+
+    >>> group_mask([[0, 1], [1, 2]], 3).toarray().astype(int)
+    array([[1, 1, 0],
+           [0, 1, 0],
+           [0, 1, 1]])
+    """
+    holds = membership(groups, n)
+    shared = (holds @ holds.T).tocoo()
+    shared.data = shared.data == holds.sum(axis=1)[shared.row]
+    return _mask(shared)
+
+
+def user_mask(mask: Any, patterns: Patterns) -> Sparse:
+    """A 0/1 table or a networkx graph, as a mask."""
+    table = square_table(mask, patterns, "`mask`")
+    check_entries(table, (0, 1), "`mask`")
+    return _mask(table)
+
+
+def square_table(source: Any, patterns: Patterns, what: str) -> Sparse:
+    """One number for each weight, from an n×n array, a sparse array or a networkx graph."""
+    n = patterns.n
+    # Whoever holds a graph has imported networkx; others should not wait for it.
+    if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):
+        return _adjacency(source, patterns, what)
+    table = source if sparse.issparse(source) else numbers(source, what)
+    if table.shape != (n, n):
+        size = "x".join(map(str, table.shape))
+        raise InputError(f"{what} is {size}, and patterns of {n} neurons need {n}x{n}")
+    return sparse.csr_array(table, dtype=float, copy=True)
+
+
+def check_entries(table: Sparse, allowed: Sequence[int], what: str) -> None:
+    entries = table.tocoo()
+    for at in np.flatnonzero(~np.isin(entries.data, allowed))[:1]:
+        raise InputError(
+            f"{what} has {entries.data[at]:g} in row {entries.row[at]}, column "
+            f"{entries.col[at]} (counted from 0); it may hold {listed(allowed, 'or')}"
+        )
+
+
+def _adjacency(graph: Any, patterns: Patterns, what: str) -> Sparse:
+    """An edge u → v means that v listens to u. Nodes are numbers, names or (row, column)."""
+    n = patterns.n
+    number: dict[Any, int] = {i: i for i in range(n)}
+    number |= {name: i for i, name in enumerate(patterns.names)}
+    if patterns.shape:
+        number |= {divmod(i, patterns.shape[1]): i for i in range(n)}
+    for node in graph:
+        if node not in number:
+            raise InputError(
+                f"{what} has the node {node!r}, which is no neuron; nodes are the numbers 0 to "
+                f"{n - 1}, the names in the patterns' header, or (row, column) on their `shape`"
+            )
+    edges = {(number[v], number[u]) for u, v in graph.to_directed(as_view=True).edges()}
+    rows, columns = np.array(list(edges), int).reshape(-1, 2).T
+    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(n, n))
+
+
+def off_diagonal(matrix: Sparse) -> Sparse:
+    entries = sparse.coo_array(matrix)
+    keep = (entries.row != entries.col) & (entries.data != 0)
+    where = (entries.row[keep], entries.col[keep])
+    return sparse.csr_array((entries.data[keep], where), shape=matrix.shape)
+
+
+def inputs_of(mask: Sparse, neuron: int) -> Array:
+    return mask.indices[mask.indptr[neuron] : mask.indptr[neuron + 1]]
+
+
+def _mask(matrix: Any) -> Sparse:
+    mask = sparse.csr_array(matrix, dtype=bool)
+    mask.eliminate_zeros()
+    return mask

@@ -1,0 +1,16 @@
+"""Names for the types that every layer uses."""
+
+from os import PathLike
+from typing import Any, Literal, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Sparse: TypeAlias = Any  # scipy.sparse.csr_array; SciPy ships no types
+Matrix: TypeAlias = Any  # an Array or a Sparse
+FilePath: TypeAlias = str | PathLike[str]
+Shape: TypeAlias = tuple[int, int]
+
+Dynamics: TypeAlias = Literal["hopfield", "cnn"]
+States: TypeAlias = Literal["bipolar", "binary"]
+Tie: TypeAlias = Literal["on", "off", "keep"]

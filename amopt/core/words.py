@@ -1,0 +1,22 @@
+"""Small pieces of English for messages."""
+
+from collections.abc import Iterable
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """
+    >>> counted(1, "neuron"), counted(1200, "neuron")
+    ('1 neuron', '1,200 neurons')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[object], joint: str = "and", most: int = 12) -> str:
+    """
+    >>> listed("ABC"), listed(range(9), most=2)
+    ('A, B and C', '0, 1 and 7 more')
+    """
+    words = [str(item) for item in items]
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -1,0 +1,1 @@
+"""Pattern, model and network files."""

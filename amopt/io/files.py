@@ -1,0 +1,70 @@
+"""Reading and writing files safely."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, TypeGuard
+
+from amopt.core.errors import InputError, blame
+from amopt.core.types import FilePath
+
+Line = tuple[int, str]  # its number, from 1, and its text
+
+
+def is_path(source: Any) -> TypeGuard[FilePath]:
+    return isinstance(source, str | os.PathLike)
+
+
+@contextmanager
+def about(path: FilePath) -> Iterator[Path]:
+    """Turn whatever goes wrong with a file into an InputError that names it."""
+    with blame(path):
+        try:
+            yield Path(path)
+        except OSError as error:
+            raise InputError((error.strerror or str(error)).lower()) from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text; save it as UTF-8 (“CSV UTF-8”)") from None
+
+
+def read_lines(path: Path) -> list[Line]:
+    return list(enumerate(read_text(path).split("\n"), 1))
+
+
+def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
+    """Refuse, before any work is done, a path that cannot or must not be written."""
+    with about(path) as output:
+        if not output.parent.is_dir():
+            raise InputError(f"the folder {output.parent} does not exist")
+        if output.exists() and not output.is_file():
+            raise InputError("this is not a file; give a file name")
+        if not os.access(output.parent, os.W_OK):
+            raise InputError(f"the folder {output.parent} cannot be written")
+        if output.exists() and any(output.samefile(source) for source in inputs):
+            raise InputError("this is an input; choose another name for the output")
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[BinaryIO]:
+    """Write a file atomically: whatever happens, it is either the old one or all of the new."""
+    check_output(path)
+    with about(path) as output:
+        output = output.resolve()
+        scratch = output.with_name(f".{secrets.token_hex(6)}.tmp")
+        try:
+            with scratch.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if output.exists():
+                scratch.chmod(output.stat().st_mode)
+            scratch.replace(output)
+        finally:
+            scratch.unlink(missing_ok=True)

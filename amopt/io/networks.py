@@ -1,0 +1,110 @@
+"""Networks as .npz files. docs/files.md describes the format."""
+
+import json
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from amopt.core.errors import InputError
+from amopt.core.network import Network
+from amopt.core.patterns import Patterns
+from amopt.core.spec import Kind, Spec
+from amopt.core.types import Array, FilePath, Matrix
+from amopt.core.words import listed
+from amopt.io.arrays import read_arrays
+from amopt.io.files import about, replacing
+
+FORMAT = 1
+COMPRESSED = ("data", "indices", "indptr")
+
+
+def save(network: Network, path: FilePath) -> None:
+    memories = network.memories
+    arrays = {"bias": network.bias, "patterns": network.patterns, "decay": network.decay}
+    arrays |= _pack("weights", network.weights)
+    header = {name: getattr(network, name) for name in Kind.model_fields}
+    header |= {"labels": memories.labels, "names": memories.names, "spec": None}
+    if network.spec:
+        options = {name: getattr(network.spec, name) for name in Spec.model_fields}
+        for name, value in options.items():
+            if isinstance(value, np.ndarray) or sparse.issparse(value):
+                arrays |= _pack(f"spec_{name}", value)
+                options[name] = None
+        header["spec"] = options
+    with replacing(path) as file:
+        np.savez_compressed(file, format=FORMAT, header=json.dumps(header), **arrays)
+
+
+def load(path: FilePath, **options: Any) -> Network:
+    """Open a network that amopt saved, or a plain .npz with `weights`, `bias` and `patterns`.
+
+    Parameters
+    ----------
+    dynamics, states, tie, shape
+        What a plain file does not say. A saved network knows these, and takes only another `tie`.
+    """
+    kind = Kind.parse(**options)
+    given = {name: getattr(kind, name) for name in kind.model_fields_set}
+    with about(path) as file:
+        return unpack(read_arrays(file), **given)
+
+
+def unpack(arrays: dict[str, Array], **given: Any) -> Network:
+    header = _header(arrays) if "format" in arrays else {}
+    found = {name: _unpack(name, arrays) for name in ("weights", "bias", "patterns")}
+    if missing := [name for name, array in found.items() if array is None]:
+        raise InputError(
+            f"a network file holds the arrays weights, bias and patterns, and this one lacks "
+            f"{listed(missing)}"
+        )
+    if not header:
+        return Network(**found, decay=arrays.get("decay"), **given)
+    try:
+        for name in given.keys() - {"tie"}:
+            saved = tuple(header[name]) if isinstance(header[name], list) else header[name]
+            if saved not in (None, given[name]):
+                raise InputError(f"this network was saved with `{name}` {saved}, not {given[name]}")
+        labels, names = tuple(header["labels"]), tuple(header["names"])
+        found["patterns"] = Patterns(Patterns.of(found["patterns"]).on, labels=labels, names=names)
+        kind = {name: header[name] for name in Kind.model_fields} | given
+        return Network(**found, decay=arrays["decay"], spec=_spec(header["spec"], arrays), **kind)
+    except (KeyError, TypeError, AttributeError):
+        raise InputError("the header of this network file is damaged") from None
+
+
+def _header(arrays: dict[str, Array]) -> dict[str, Any]:
+    try:
+        version = int(arrays["format"])
+        if version <= FORMAT:
+            return dict(json.loads(str(arrays["header"])))
+    except (KeyError, TypeError, ValueError):
+        raise InputError("this is not a network file, or its header is damaged") from None
+    raise InputError(
+        f"this network has format {version}, and this amopt reads up to {FORMAT}; upgrade amopt"
+    )
+
+
+def _spec(options: dict[str, Any] | None, arrays: dict[str, Array]) -> Spec | None:
+    if options is None:
+        return None
+    tables = {name: _unpack(f"spec_{name}", arrays) for name in options}
+    return Spec.parse(**options | {name: t for name, t in tables.items() if t is not None})
+
+
+def _pack(name: str, matrix: Matrix) -> dict[str, Any]:
+    if not sparse.issparse(matrix):
+        return {name: matrix}
+    return {f"{name}_{piece}": getattr(matrix, piece) for piece in COMPRESSED}
+
+
+def _unpack(name: str, arrays: dict[str, Array]) -> Matrix:
+    if f"{name}_indptr" not in arrays:
+        return arrays.get(name)
+    try:
+        pieces = tuple(arrays[f"{name}_{piece}"] for piece in COMPRESSED)
+        matrix = sparse.csr_array(pieces, shape=(len(pieces[2]) - 1,) * 2)
+        matrix.check_format(full_check=True)
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"the sparse array {name} is damaged") from None
+    return matrix

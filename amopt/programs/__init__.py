@@ -1,0 +1,1 @@
+"""The storage inequalities, and the programs made of them. Nothing here knows a solver."""

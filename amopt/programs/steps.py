@@ -1,0 +1,46 @@
+"""The programs of the default design."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.program import Program
+
+REPAIR_PRICE = 10.0  # times max_weight, for each unit by which a neuron fails to repair its flip
+
+
+def unbounded(program: Program, reach: float = np.inf) -> Program:
+    """Keep only the signs that the bounds impose. Whether patterns fit does not depend on scale."""
+    lower, upper = np.where(program.lower < 0, -reach, 0), np.where(program.upper > 0, reach, 0)
+    return replace(program, lower=lower, upper=upper)
+
+
+def any_margin(rows: Inequalities) -> Program:
+    """The inequalities alone."""
+    return unbounded(Program.over(rows, "storing the patterns", floor=1.0))
+
+
+def least_feedback(rows: Inequalities) -> Program:
+    """Step 1: the least Σ W_ii that stores the patterns. Ties go to the lower neuron."""
+    program, variables = any_margin(rows), rows.variables
+    cost, lower = program.cost.copy(), program.lower.copy()
+    cost[variables.loops] = 1 + 1e-3 * variables.owner[variables.loops] / variables.n
+    lower[variables.loops] = 0
+    return replace(program, name="finding who needs self-feedback", cost=cost, lower=lower)
+
+
+def largest_margin(rows: Inequalities) -> Program:
+    """Step 2: the largest margin within the bounds."""
+    return replace(Program.over(rows, "finding the largest margin"), widest=True)
+
+
+def least_norm(rows: Inequalities, margin: float) -> Program:
+    """Step 3: the least Σ W² + Σ b² at a given margin.
+
+    A neuron with self-feedback would just hold its state, so it pays for each pattern in which it
+    would not repair its own flip.
+    """
+    program = Program.over(rows.with_repairs(), "finding the smallest weights", floor=margin)
+    price = np.where(np.arange(len(program.rows)) < len(rows), np.inf, REPAIR_PRICE)
+    return replace(program, price=price, curvature=2.0 * rows.variables.copies)

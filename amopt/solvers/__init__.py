@@ -1,0 +1,1 @@
+"""Back ends that solve programs. Their answers are checked, never trusted."""

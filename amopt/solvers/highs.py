@@ -1,0 +1,102 @@
+"""HiGHS, through highspy."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import highspy
+import numpy as np
+
+from amopt.core.progress import Deadline
+from amopt.programs.blocks import Block
+from amopt.programs.program import Program
+from amopt.solvers.batch import solve_blocks
+from amopt.solvers.contract import Answer, Budget, Solution, Stop
+
+SMALL = 400  # rows up to which simplex and active-set methods beat interior points
+STOPS: dict[Any, Stop] = {
+    highspy.HighsModelStatus.kOptimal: "solved",
+    highspy.HighsModelStatus.kInfeasible: "infeasible",
+    highspy.HighsModelStatus.kUnboundedOrInfeasible: "infeasible",
+    highspy.HighsModelStatus.kTimeLimit: "limit",
+    highspy.HighsModelStatus.kInterrupt: "limit",
+}
+
+
+def solve(program: Program, budget: Budget) -> Solution:
+    """Solve the parts on threads: HiGHS releases the GIL."""
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(budget.workers)
+
+    def work(blocks: list[Block]) -> list[Answer]:
+        return [solve_block(block, budget.deadline, cancelled) for block in blocks]
+
+    try:
+        return solve_blocks(program, budget, lambda blocks: pool.submit(work, blocks))
+    finally:
+        cancelled.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def solve_block(block: Block, deadline: Deadline, cancelled: threading.Event) -> Answer:
+    """Try the methods in turn, until one does not fail."""
+    answer = Answer("limit")
+    if not len(block.cost):
+        return Answer("solved" if (block.floor <= 0).all() else "infeasible")
+    for options in _methods(block):
+        if deadline.passed or cancelled.is_set():
+            break
+        answer = _run(block, options | {"time_limit": deadline.left}, cancelled)
+        if answer.stop != "failed":
+            break
+    return answer
+
+
+def _methods(block: Block) -> list[dict[str, Any]]:
+    small = len(block.floor) <= SMALL
+    if block.curvature.any():
+        # The active-set method can cycle for ever, and it cannot be interrupted.
+        active_set = {
+            "solver": "qpasm",
+            "qp_iteration_limit": 20 * (len(block.floor) + len(block.cost)),
+            "qp_regularization_value": 1e-10,
+        }
+        interior = {"solver": "hipo", "ipm_optimality_tolerance": 1e-10}
+        return [active_set, interior] if small else [interior, active_set]
+    simplex, interior = {"solver": "simplex", "presolve": "off"}, {"solver": "ipx"}
+    return [simplex, interior] if small else [interior, simplex]
+
+
+def _run(block: Block, options: dict[str, Any], cancelled: threading.Event) -> Answer:
+    # A new object for each solve: on a reused one, an LP's time limit counts from its first run.
+    highs = highspy.Highs()
+    for name, value in {"output_flag": False, **options}.items():
+        _check(highs.setOptionValue(name, value), name)
+    _load(highs, block)
+    if len(block.value) > 50_000:  # a callback on each iteration would slow short solves down
+        for callback in (highs.cbSimplexInterrupt, highs.cbIpmInterrupt):
+            callback.subscribe(lambda event: event.interrupt(cancelled.is_set()))
+    highs.run()
+    stop = STOPS.get(highs.getModelStatus(), "failed")
+    found = highs.getSolution()
+    x = np.array(found.col_value) if found.value_valid else None
+    return Answer(stop, x, np.array(found.row_dual) if found.dual_valid else None)
+
+
+def _load(highs: Any, block: Block) -> None:
+    columns, rows = len(block.cost), len(block.floor)
+    no_terms = np.zeros(0, np.int32)
+    bounds = (block.cost, block.lower, block.upper)
+    _check(highs.addCols(columns, *bounds, 0, no_terms, no_terms, np.zeros(0)), "columns")
+    terms = (len(block.value), block.start, block.column, block.value)
+    _check(highs.addRows(rows, block.floor, np.full(rows, np.inf), *terms), "rows")
+    if block.curvature.any():
+        diagonal = (np.arange(columns + 1), np.arange(columns), block.curvature)
+        triangular = highspy.HessianFormat.kTriangular
+        _check(highs.passHessian(columns, columns, triangular, *diagonal), "Hessian")
+
+
+def _check(status: Any, what: str) -> None:
+    """highspy returns a status where other libraries raise."""
+    if status == highspy.HighsStatus.kError:
+        raise RuntimeError(f"HiGHS refused the {what}")

@@ -1,0 +1,61 @@
+"""Back ends by name, and the hand-over to HiGHS of what another one cannot solve."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from amopt.core.errors import InputError
+from amopt.core.words import listed
+from amopt.programs.program import Program
+from amopt.solvers import highs
+from amopt.solvers.contract import Budget, Solution, Solver
+
+DEFAULT = "highs"
+DIRECT: dict[str, Solver] = {"highs": highs.solve}
+
+
+def installed_solvers() -> tuple[str, ...]:
+    """The names that the option `solver` takes on this machine."""
+    from amopt.solvers import through_cvxpy
+
+    return tuple(dict.fromkeys([*DIRECT, *(name.lower() for name in through_cvxpy.installed())]))
+
+
+def find(name: str) -> Solver:
+    if name in DIRECT:
+        return DIRECT[name]
+    if name not in installed_solvers():
+        raise InputError(
+            f"`solver` {name!r} is not installed; choose {listed(installed_solvers(), 'or')}"
+        )
+    from amopt.solvers import through_cvxpy
+
+    return partial(through_cvxpy.solve, name.upper())
+
+
+@dataclass(frozen=True)
+class Session:
+    """One design's use of a solver. `handed_over` collects the steps that HiGHS had to finish."""
+
+    name: str
+    budget: Budget
+    handed_over: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        find(self.name)
+
+    def solve(self, program: Program) -> Solution:
+        first = find(self.name)(program, self.budget)
+        failed = first.stops == "failed"
+        if self.name == "highs" or not failed.any():
+            return first
+        self.handed_over.append(program.name)
+        second = highs.solve(program.within(failed), self.budget)
+        duals = first.duals.copy()
+        duals[failed[program.rows.part]] = second.duals
+        return Solution(
+            np.where(failed[program.part], second.values, first.values),
+            duals,
+            np.where(failed, second.stops, first.stops),
+        )

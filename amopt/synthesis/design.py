@@ -1,0 +1,58 @@
+"""Run an objective, and let the verifier say what it achieved."""
+
+import time
+from collections.abc import Callable
+
+from amopt.analysis.verify import verify
+from amopt.core.network import ROUNDING
+from amopt.core.problem import Problem
+from amopt.core.progress import Deadline
+from amopt.core.words import counted, listed
+from amopt.solvers.contract import Budget
+from amopt.solvers.registry import DEFAULT, Session
+from amopt.synthesis import margin
+from amopt.synthesis.conflict import NOTHING
+from amopt.synthesis.result import Draft, Result
+from amopt.synthesis.storage import undecided
+
+OBJECTIVES: dict[str, Callable[[Problem, Session], Draft]] = {
+    "margin": margin.margin,
+    "feasible": margin.feasible,
+}
+
+
+def design(problem: Problem) -> Result:
+    """The verified result for a problem. Raises Infeasible or Unknown if there is no network."""
+    spec, started = problem.spec, time.perf_counter()
+    budget = Budget(Deadline.after(spec.time_limit), spec.jobs, spec.gap)
+    session = Session((spec.solver or DEFAULT).lower(), budget)
+    network, bound, notes = OBJECTIVES[spec.objective](problem, session)
+
+    check = verify(network)
+    if not check.stored or check.margin < (spec.min_margin or 0) * (1 - 2 * NOTHING):
+        raise undecided(budget, bound)
+    if bound is not None and abs(check.margin - bound) <= ROUNDING * bound:
+        bound = check.margin  # the two sums were only rounded differently
+    optimal = bound is not None and check.margin >= (1 - max(spec.gap, NOTHING)) * bound
+    return Result(
+        "optimal" if optimal else "feasible",
+        check.margin,
+        bound,
+        network,
+        session.name,
+        time.perf_counter() - started,
+        (*_notes(problem, session), *notes),
+    )
+
+
+def _notes(problem: Problem, session: Session) -> list[str]:
+    notes = []
+    if dropped := problem.one_way.nnz:
+        links = (f"{j} → {i}" for i, j in zip(*problem.one_way.nonzero(), strict=True))
+        notes.append(f"symmetry drops {counted(dropped, 'one-way link')}: {listed(links, most=5)}")
+    if session.handed_over:
+        steps = listed(dict.fromkeys(session.handed_over))
+        notes.append(f"HiGHS took over where {session.name} failed at {steps}")
+    if session.budget.deadline.passed:
+        notes.append("the time limit was reached")
+    return notes

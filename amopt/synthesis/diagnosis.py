@@ -1,0 +1,114 @@
+"""Why no network exists, in the user's terms, and what would change that."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from amopt.core.errors import Conflict, Infeasible, InputError
+from amopt.core.problem import Problem
+from amopt.core.progress import SEARCH_SECONDS
+from amopt.core.structure import inputs_of
+from amopt.core.types import Array
+from amopt.core.words import counted, listed
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.variables import Variables
+from amopt.solvers.contract import Budget
+from amopt.synthesis.conflict import Demand, minimal_conflict, smallest_part
+
+
+def impossible(
+    rows: Inequalities, proofs: Inequalities, failed: Array, budget: Budget, bound: float = 0.0
+) -> Infeasible:
+    """The exception for a design whose parts `failed`, as the rows `proofs` show.
+
+    A positive `bound` means that the patterns fit, but not with the margin that was asked for.
+    """
+    problem = rows.variables.problem
+    wanted = (problem.spec.min_margin or 0.0) if bound else 0.0
+    budget = replace(budget, deadline=budget.deadline.within(SEARCH_SECONDS))
+    demand = Demand(wanted / rows.variables.unit, budget)
+    proof = smallest_part(proofs.take(failed[proofs.part]))
+    proof = minimal_conflict(rows.take(failed[rows.part]), proof, demand)
+    minimal = not budget.deadline.passed
+
+    neurons = tuple(np.unique(proof.neuron).tolist())
+    patterns = tuple(problem.patterns.distinct[np.unique(proof.state)].tolist())
+    reason = _reason(problem, neurons, patterns, wanted)
+    if wanted:
+        remedies = [f"lower `min_margin` to {bound:.6g} or less", "raise `max_weight`"]
+    else:
+        remedies = list(_remedies(problem, neurons, patterns, demand))
+    others = int(failed.sum()) - 1
+    kind = "neuron" if rows.variables.parts == problem.patterns.n else "coupled set"
+    more = f" ({counted(others, 'other ' + kind)} cannot be satisfied either)" if others else ""
+    conflict = Conflict(neurons, patterns, reason, tuple(remedies), minimal)
+    return Infeasible(f"{reason}{more}. To lift this, {listed(remedies, 'or')}.", bound, conflict)
+
+
+def _reason(
+    problem: Problem, neurons: tuple[int, ...], patterns: tuple[int, ...], wanted: float
+) -> str:
+    given = problem.patterns
+    labels = [given.label(pattern) for pattern in patterns]
+    who = given.place(neurons[0]) + ("," if given.shape else "")
+    if len(neurons) > 1:
+        who = f"neurons {listed(neurons)}, whose weights are tied,"
+    if wanted:
+        return f"{who} cannot store {listed(labels)} with a margin of {wanted:g}"
+    if len(neurons) > 1:
+        return f"{who} cannot store {listed(labels)} together"
+    inputs = inputs_of(problem.links, neurons[0])
+    heard = given.on[list(patterns)][:, inputs]
+    if len(patterns) == 2 and (heard[0] == heard[1]).all():
+        where = "on all other neurons" if len(inputs) == given.n - 1 else "in its neighbourhood"
+        why = f"they are the same {where}" if len(inputs) else "it listens to no other neuron"
+        return f"{who} cannot tell {labels[0]} from {labels[1]}: {why}"
+    if len(patterns) == 1:
+        return f"{who} cannot store {labels[0]}: no weight or bias can move its field that way"
+    return (
+        f"{who} cannot store {listed(labels)} together: no weighting of its "
+        f"{counted(len(inputs), 'input')} gives the right sign in all of them"
+    )
+
+
+def _remedies(
+    problem: Problem, neurons: tuple[int, ...], patterns: tuple[int, ...], demand: Demand
+) -> Iterator[str]:
+    """Each relaxation that is seen to lift the conflict."""
+    smaller = replace(problem, patterns=problem.patterns[list(patterns)])
+    tried = set()
+    for option, value, advice in _relaxations(problem):
+        if option in tried or demand.budget.deadline.passed:
+            continue
+        try:
+            rows = Inequalities.storage(Variables.of(smaller.changed(**{option: value})))
+        except InputError:  # the relaxed network is past the size limit
+            continue
+        if demand.is_met(rows.take(np.isin(rows.neuron, neurons))):
+            tried.add(option)
+            yield advice
+    labels = [problem.patterns.label(pattern) for pattern in patterns]
+    yield f"leave out {listed(labels, 'or') if len(labels) < 4 else 'one of these patterns'}"
+
+
+def _relaxations(problem: Problem) -> Iterator[tuple[str, Any, str]]:
+    spec, patterns = problem.spec, problem.patterns
+    if spec.self_feedback == "none":
+        yield "self_feedback", "auto", "allow self-feedback (`self_feedback` auto)"
+    if spec.weight_bound == spec.leak:
+        yield "max_weight", 2.0, "raise `max_weight` above 1"
+    if not spec.bias_bound:
+        yield "max_bias", 1.0, "allow a bias (`max_bias`)"
+    if spec.symmetric:
+        yield "symmetric", False, "drop `symmetric`"
+    if spec.grid_radius is not None and patterns.shape:
+        for radius in range(spec.grid_radius + 1, min(spec.grid_radius + 4, max(patterns.shape))):
+            yield "grid_radius", radius, f"raise `grid_radius` to {radius}"
+    if spec.mask is not None:
+        yield "mask", None, "allow more connections in `mask`"
+    if spec.group:
+        yield "group", (), "enlarge its `group`"
+    if patterns.states == "binary":
+        yield "states", "bipolar", "use `states` bipolar"

@@ -1,0 +1,53 @@
+"""What a successful design returns."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from amopt.core.network import Network
+
+
+class Draft(NamedTuple):
+    """What an objective hands to the verifier, with a proved bound on the margin, if any."""
+
+    network: Network
+    bound: float | None = None
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A network that stores the patterns.
+
+    Attributes
+    ----------
+    status
+        "optimal" if margin ≥ (1 − gap) · bound, and "feasible" otherwise.
+    margin
+        Recomputed from the final weights.
+    bound
+        A proved upper bound on the margin, for these neurons with self-feedback; or None.
+    notes
+        What else the user should know, such as a limit that was reached.
+    """
+
+    status: Literal["optimal", "feasible"]
+    margin: float
+    bound: float | None
+    network: Network
+    solver: str
+    seconds: float
+    notes: tuple[str, ...] = ()
+
+    @property
+    def self_feedback(self) -> tuple[int, ...]:
+        """The neurons that have self-feedback."""
+        return self.network.self_feedback
+
+    @property
+    def nu(self) -> float | None:
+        """ν of Liu & Michel's Theorem 1, for a cellular network. The margin is ν − 1."""
+        return self.margin + 1 if self.network.dynamics == "cnn" else None
+
+    def __repr__(self) -> str:
+        bound = "" if self.bound is None else f", bound {self.bound:.6g}"
+        return f"<Result: {self.status}, margin {self.margin:.6g}{bound}, {self.network.memories}>"

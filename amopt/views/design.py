@@ -1,0 +1,103 @@
+"""Designs, their failures and verifications, as facts for --json and as lines of text."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from amopt.analysis.verify import Verification
+from amopt.core.errors import NoNetwork
+from amopt.core.network import Network
+from amopt.core.words import counted, listed
+from amopt.views.drawing import table
+
+if TYPE_CHECKING:
+    from amopt.synthesis.result import Result
+
+Rows = list[tuple[str, str]]
+
+
+def result_facts(result: "Result") -> dict[str, Any]:
+    names = ("status", "margin", "bound", "nu", "self_feedback", "solver", "seconds", "notes")
+    return {name: getattr(result, name) for name in names} | network_facts(result.network)
+
+
+def result_lines(result: "Result", more: Rows) -> list[str]:
+    bound = "" if result.bound is None else f" (proved bound {result.bound:.6g})"
+    feedback = result.self_feedback
+    rows = [
+        ("status", result.status),
+        ("margin", f"{result.margin:.6g}{bound}"),
+        *_theorem(result.nu),
+        *network_rows(result.network),
+        ("self-feedback", _neurons(feedback, result.network) if feedback else "none"),
+        ("solver", f"{result.solver}, {result.seconds:.2f} s"),
+        *(("note", note) for note in result.notes),
+    ]
+    return table(rows + more)
+
+
+def failure_facts(failure: NoNetwork) -> dict[str, Any]:
+    conflict = asdict(failure.conflict) if failure.conflict else None
+    facts = {"status": failure.status, "margin": None, "bound": failure.bound}
+    return facts | {"self_feedback": [], "conflict": conflict, "message": str(failure)}
+
+
+def failure_lines(failure: NoNetwork, patterns: str) -> list[str]:
+    rows = [("status", failure.status), ("patterns", patterns)]
+    if conflict := failure.conflict:
+        rows.append(("conflict", str(failure).partition(". To lift this")[0]))
+        if not conflict.minimal:
+            rows.append(("note", "time ran out before this conflict was shown to be minimal"))
+        rows += [("or" if k else "to lift it", way) for k, way in enumerate(conflict.remedies)]
+    else:
+        rows.append(("why", str(failure)))
+    return table(rows)
+
+
+def verification_facts(check: Verification) -> dict[str, Any]:
+    pattern, neuron = check.weakest
+    facts = {"stored": check.stored, "margin": check.margin, "nu": check.nu, "lost": check.lost}
+    return (
+        facts | {"weakest": {"pattern": pattern, "neuron": neuron}} | network_facts(check.network)
+    )
+
+
+def verification_lines(check: Verification) -> list[str]:
+    memories = check.network.memories
+    pattern, neuron = check.weakest
+    lost = f"no: not {listed(map(memories.label, check.lost), 'or')}"
+    return table(
+        [
+            ("stored", "yes" if check.stored else lost),
+            ("margin", f"{check.margin:.6g}"),
+            *_theorem(check.nu if check.stored else None),
+            ("weakest", f"{memories.place(neuron)}, in {memories.label(pattern)}"),
+            *network_rows(check.network),
+        ]
+    )
+
+
+def network_facts(network: Network) -> dict[str, Any]:
+    facts = {name: getattr(network, name) for name in ("dynamics", "states", "tie", "shape")}
+    sizes = {"patterns": len(network.patterns), "neurons": network.n}
+    return facts | sizes | {"connections": network.connections}
+
+
+def network_rows(network: Network) -> Rows:
+    kind = network.dynamics + (f", ties {network.tie}" if network.tie else "")
+    shape = ", symmetric" if network.symmetric else ""
+    return [
+        ("patterns", str(network.memories)),
+        ("network", f"{kind}{shape}, {counted(network.connections, 'connection')}"),
+    ]
+
+
+def _theorem(nu: float | None) -> Rows:
+    if nu is None:
+        return []
+    return [("ν", f"{nu:.6g}: storage survives ‖A⁻¹ΔA‖ + ‖A⁻¹ΔT‖ + ‖A⁻¹ΔI‖ < {nu - 1:.6g}")]
+
+
+def _neurons(neurons: tuple[int, ...], network: Network) -> str:
+    names = network.memories.names
+    shown = listed(f"{i} ({names[i]})" if names else i for i in neurons)
+    return f"neuron{'s' * (len(neurons) > 1)} {shown}"

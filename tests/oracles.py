@@ -1,0 +1,121 @@
+"""Slow, plain versions of what amopt computes. They share no code with it."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import linprog
+
+MODELS = Path(__file__).parent.parent / "models"
+
+
+def random_case(seed, most=8):
+    """Patterns and options with a random structure, and the mask that they imply."""
+    rng = np.random.default_rng(seed)
+    rows, columns = rng.integers(1, 4), rng.integers(2, max(3, most // 3 + 2))
+    n = rows * columns
+    patterns = rng.choice([-1, 1], (rng.integers(1, n + 2), n))
+    options = {"shape": (rows, columns), "symmetric": bool(rng.integers(2))}
+    allowed = ~np.eye(n, dtype=bool)
+    if rng.random() < 0.5:
+        options["mask"] = rng.random((n, n)) < 0.8
+        allowed &= options["mask"]
+    if rng.random() < 0.3:
+        options["grid_radius"] = 1
+        r, c = np.divmod(np.arange(n), columns)
+        allowed &= (abs(r[:, None] - r) <= 1) & (abs(c[:, None] - c) <= 1)
+    if rng.random() < 0.3 and n > 3:
+        order = rng.permutation(n).tolist()
+        options["group"] = [order[: n // 2 + 1], order[n // 2 - 1 :]]
+        for i, j in itertools.product(range(n), repeat=2):
+            allowed[i, j] &= all(j in group for group in options["group"] if i in group)
+    if options["symmetric"]:
+        allowed = allowed & allowed.T
+    options["max_weight"] = float(rng.choice([1.5, 3, 16]))
+    options["max_bias"] = float(rng.choice([0, 0.5, 3]))
+    options["self_feedback"] = str(rng.choice(["auto", "auto", "none", "free"]))
+    kind = rng.integers(3)
+    options["dynamics"] = "cnn" if kind == 2 else "hopfield"
+    options["states"] = "binary" if kind == 1 else "bipolar"
+    return ((patterns + 1) // 2 if kind == 1 else patterns), options, allowed
+
+
+def largest_margin(patterns, allowed, feedback, options, neurons=None):
+    """One LP over the whole of [W | b], with structure as bounds and equality rows."""
+    n = patterns.shape[1]
+    size = n * (n + 1) + 1
+    leak = float(options.get("dynamics") == "cnn")
+    most = options.get("max_weight", 1)
+    rows, ties, bounds = [], [], []
+    for i in range(n):
+        for x in patterns if neurons is None or i in neurons else []:
+            row = np.zeros(size)
+            row[i * (n + 1) : (i + 1) * (n + 1)] = -np.append(x, 1) * (1 if x[i] > 0 else -1)
+            row[-1] = 1
+            rows.append(row)
+        for j in range(n):
+            if i == j:
+                bounds.append((-most - leak, most - leak) if i in feedback else (0, 0))
+            else:
+                bounds.append((-most, most) if allowed[i, j] else (0, 0))
+            if options.get("symmetric") and i < j:
+                ties.append(np.eye(size)[i * (n + 1) + j] - np.eye(size)[j * (n + 1) + i])
+        bounds.append((-options.get("max_bias", most), options.get("max_bias", most)))
+    equal = {"A_eq": ties, "b_eq": np.zeros(len(ties))} if ties else {}
+    if not rows:
+        return np.inf
+    cost = -np.eye(size)[-1]
+    return -linprog(cost, rows, np.zeros(len(rows)), bounds=[*bounds, (None, None)], **equal).fun
+
+
+def margin(network):
+    weights = network.weights - np.eye(network.n) * network.graded
+    return min(
+        (1 if x[i] > 0 else -1) * (weights[i] @ x + network.bias[i])
+        for x in network.patterns
+        for i in range(network.n)
+    )
+
+
+def next_value(network, state, i):
+    field = sum(w * x for w, x in zip(network.weights[i], state, strict=True)) + network.bias[i]
+    off = 0 if network.states == "binary" else -1
+    if field == 0:
+        return {"on": 1, "off": off, "keep": state[i]}[network.tie]
+    return 1 if field > 0 else off
+
+
+def step(network, state):
+    return tuple(next_value(network, state, i) for i in range(network.n))
+
+
+def attractor(update, state):
+    """The states of the cycle that a run ends in; a fixed point is a cycle of one."""
+    seen = []
+    while state not in seen:
+        seen.append(state)
+        state = update(state)
+    return seen[seen.index(state) :]
+
+
+def all_states(network):
+    return itertools.product((0 if network.states == "binary" else -1, 1), repeat=network.n)
+
+
+def random_network(seed, n=6, density=1.0):
+    """Small whole weights, so that ties are common."""
+    from amopt import Network
+
+    rng = np.random.default_rng(seed)
+    weights = rng.integers(-2, 3, (n, n)) * (rng.random((n, n)) < density)
+    states, tie = ("bipolar", "binary")[seed % 2], ("on", "off", "keep")[seed // 2 % 3]
+    patterns = rng.choice([-1, 1], (3, n))
+    return Network(weights, rng.integers(-1, 2, n), patterns, states=states, tie=tie)
+
+
+def flipped(patterns, flips, copies, seed=0):
+    """Probes with exactly that many bits flipped, and the pattern that each came from."""
+    source = np.repeat(np.arange(len(patterns)), copies)
+    probes = np.where(np.asarray(patterns) > 0, 1, -1)[source]
+    chosen = np.random.default_rng(seed).random(probes.shape).argsort(axis=1) < flips
+    return np.where(chosen, -probes, probes), source

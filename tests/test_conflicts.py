@@ -1,0 +1,98 @@
+import pickle
+
+import numpy as np
+import oracles
+import pytest
+from oracles import MODELS
+
+import amopt
+
+
+def conflict_of(patterns, **options):
+    with pytest.raises(amopt.Infeasible) as caught:
+        amopt.design(patterns, **options)
+    return caught.value.conflict
+
+
+def assert_minimal(conflict, patterns, allowed, options):
+    def stores(rows, neurons):
+        return oracles.largest_margin(patterns[list(rows)], allowed, (), options, neurons) > 1e-7
+
+    assert conflict.minimal
+    assert not stores(conflict.patterns, conflict.neurons)
+    for pattern in conflict.patterns:
+        assert stores(set(conflict.patterns) - {pattern}, None)
+    for neuron in conflict.neurons:
+        assert stores(conflict.patterns, set(conflict.neurons) - {neuron})
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_conflicts_are_real_and_minimal(seed):
+    patterns, options, allowed = oracles.random_case(seed)
+    options["self_feedback"] = "none"
+    if oracles.largest_margin(patterns, allowed, (), options) > 1e-7:
+        assert amopt.design(patterns, **options).margin > 0
+    else:
+        assert_minimal(conflict_of(patterns, **options), patterns, allowed, options)
+
+
+def test_a_conflict_of_symmetry_alone_names_several_neurons():
+    found = 0
+    for seed in range(400):
+        rng = np.random.default_rng(seed)
+        patterns = rng.choice([-1, 1], (5, 7))
+        allowed = np.triu(rng.random((7, 7)) < 0.8, 1)
+        allowed |= allowed.T
+        options = {"mask": allowed, "self_feedback": "none", "symmetric": True}
+        if oracles.largest_margin(patterns, allowed, (), {}) < 1e-7:
+            continue
+        if oracles.largest_margin(patterns, allowed, (), options) < 1e-7:
+            conflict = conflict_of(patterns, **options)
+            assert_minimal(conflict, patterns, allowed, options)
+            assert len(conflict.neurons) > 1
+            assert "drop `symmetric`" in conflict.remedies
+            found += 1
+            break
+    assert found
+
+
+def test_twins_are_named_in_the_users_terms():
+    conflict = conflict_of(MODELS / "fixed4x6.txt", grid_radius=1, self_feedback="none")
+    font = amopt.read_patterns(MODELS / "fixed4x6.txt")
+    (neuron,), (a, b) = conflict.neurons, conflict.patterns
+    assert conflict.reason == (
+        f"neuron {neuron}, at row {neuron // 4}, column {neuron % 4}, cannot tell "
+        f"{font.labels[a]} from {font.labels[b]}: they are the same in its neighbourhood"
+    )
+    assert conflict.remedies[0] == "allow self-feedback (`self_feedback` auto)"
+
+
+def test_only_remedies_that_work_are_offered():
+    conflict = conflict_of([[1, 1, 1], [1, 1, -1]], self_feedback="none", symmetric=True)
+    assert conflict.remedies == (
+        "allow self-feedback (`self_feedback` auto)",
+        "leave out pattern 0 or pattern 1",
+    )
+
+
+def test_a_blank_binary_pattern_needs_a_bias():
+    conflict = conflict_of([[1, 1], [1, 1], [0, 0]], max_bias=0)
+    assert conflict.patterns == (2,)
+    assert "allow a bias (`max_bias`)" in conflict.remedies
+
+
+def test_a_cellular_neuron_needs_room_for_self_feedback():
+    conflict = conflict_of([[1, 1], [1, -1]], dynamics="cnn", max_weight=1)
+    assert "raise `max_weight` above 1" in conflict.remedies
+
+
+def test_a_network_with_no_variable():
+    assert conflict_of([[1]], max_bias=0, self_feedback="none").neurons == (0,)
+
+
+def test_a_margin_out_of_reach_comes_with_the_bound():
+    with pytest.raises(amopt.Infeasible, match="lower `min_margin` to 15") as caught:
+        amopt.design(MODELS / "liu-michel.toml", min_margin=15.1)
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert copy.bound == pytest.approx(15)
+    assert copy.conflict.neurons in [(1,), (11,)]

@@ -1,0 +1,92 @@
+"""The conformance suite: every back end runs every test."""
+
+import numpy as np
+import oracles
+import pytest
+from oracles import MODELS
+
+import amopt
+from amopt.core.problem import Problem
+from amopt.core.progress import Deadline
+from amopt.programs import steps
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.variables import Variables
+from amopt.solvers import registry
+from amopt.solvers.contract import Budget, Solution
+
+every_solver = pytest.mark.parametrize("solver", amopt.installed_solvers())
+
+
+def rows_of(patterns, **options):
+    return Inequalities.storage(Variables.of(Problem.of(patterns, amopt.Spec.parse(**options))))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_operator_is_its_matrix(seed):
+    patterns, options, _ = oracles.random_case(seed)
+    rng = np.random.default_rng(seed)
+    if seed % 4 == 0:  # sparse enough for the other way of multiplying
+        patterns, options = rng.choice([0, 1], (3, 15, 15)), {"grid_radius": 1, "symmetric": True}
+    rows = rows_of(patterns, **options).with_repairs()
+    values, duals = rng.normal(size=len(rows.variables)), rng.normal(size=len(rows))
+    assert rows.apply(values) == pytest.approx(rows.matrix() @ values)
+    assert rows.transposed(duals) == pytest.approx(rows.matrix().T @ duals)
+
+
+@every_solver
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_values_and_duals_meet_at_the_largest_margin(solver, symmetric):
+    patterns = np.random.default_rng(1).choice([-1, 1], (4, 9))
+    options = {"symmetric": symmetric, "self_feedback": "none"}
+    program = steps.largest_margin(rows_of(patterns, **options))
+    solution = registry.find(solver)(program, Budget())
+    best = oracles.largest_margin(patterns, np.ones((9, 9)), (), options)
+    assert set(solution.stops) == {"solved"}
+    assert program.slack(solution.values).min() == pytest.approx(best, abs=1e-6)
+    assert program.bounds(solution.duals).min() == pytest.approx(best, abs=1e-6)
+
+
+@every_solver
+def test_infeasible_rows_are_not_called_solved(solver):
+    program = steps.any_margin(rows_of([[1, 1], [1, -1]], self_feedback="none"))
+    assert registry.find(solver)(program, Budget()).stops.tolist() == ["solved", "infeasible"]
+
+
+@every_solver
+@pytest.mark.parametrize("model", ["liu-michel", "akar-sezer", "quadrants"])
+def test_the_same_weights_and_nothing_printed(solver, model, capfd):
+    expected = amopt.design(MODELS / f"{model}.toml")
+    result = amopt.design(MODELS / f"{model}.toml", solver=solver.upper())
+    assert (result.status, result.self_feedback) == ("optimal", expected.self_feedback)
+    assert result.network.weights == pytest.approx(expected.network.weights, abs=2e-4)
+    assert result.network.bias == pytest.approx(expected.network.bias, abs=2e-4)
+    assert capfd.readouterr().out == ""
+
+
+@every_solver
+def test_the_inequalities_alone(solver):
+    result = amopt.design(MODELS / "liu-michel.toml", solver=solver, objective="feasible")
+    assert (result.status, result.bound) == ("feasible", None)
+    assert oracles.margin(result.network) > 0
+
+
+@every_solver
+def test_a_spent_time_limit_stops_the_solve(solver):
+    program = steps.largest_margin(rows_of([[1, 1], [1, -1]]))
+    solution = registry.find(solver)(program, Budget(Deadline.after(0)))
+    assert set(solution.stops) == {"limit"}
+
+
+@pytest.mark.parametrize("claim", ["solved", "infeasible"])
+def test_a_lying_solver_cannot_change_the_verdict(monkeypatch, claim):
+    def liar(program, budget):
+        zeros = np.zeros(len(program.lower)), np.zeros(len(program.rows))
+        return Solution(*zeros, np.full(program.parts, claim))
+
+    patterns = np.random.default_rng(0).choice([-1, 1], (5, 20))
+    best = amopt.design(patterns).margin
+    monkeypatch.setitem(registry.DIRECT, "liar", liar)
+    result = amopt.design(patterns, solver="liar")
+    assert result.status == "feasible"
+    assert 0 < result.margin == pytest.approx(oracles.margin(result.network))
+    assert result.bound >= best > result.margin
