@@ -15,14 +15,13 @@ def independent(name, patterns, radius=None):
     np.fill_diagonal(mask, False)
     options = {"grid_radius": radius, "self_feedback": "none"}
     result, ours = timed(lambda: amopt.design(patterns, **options))
-    (margin, weights), theirs = timed(lambda: highspy_loop(flat, mask))
+    (margin, _), theirs = timed(lambda: highspy_loop(flat, mask))
     assert abs(result.margin - margin) <= 1e-4 * margin
-    difference = float(abs(result.network.weights - weights[:, :-1]).max())
-    row(name, theirs, ours, f"{theirs / ours:.1f}x", f"{difference:.0e}")
+    row(name, theirs, ours, f"{theirs / ours:.1f}x")
 
 
 def main():
-    header("independent neurons", "highspy loop, s", "amopt, s", "speed-up", "weights differ by")
+    header("independent neurons", "highspy loop, s", "amopt, s", "speed-up")
     for m, n in [(8, 32), (30, 100), (64, 128), (128, 256)]:
         independent(f"dense, {n} neurons, {m} patterns", random_patterns(m, n))
     for side in (32, 64):

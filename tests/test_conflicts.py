@@ -37,23 +37,13 @@ def test_conflicts_are_real_and_minimal(seed):
 
 
 def test_a_conflict_of_symmetry_alone_names_several_neurons():
-    found = 0
-    for seed in range(400):
-        rng = np.random.default_rng(seed)
-        patterns = rng.choice([-1, 1], (5, 7))
-        allowed = np.triu(rng.random((7, 7)) < 0.8, 1)
-        allowed |= allowed.T
-        options = {"mask": allowed, "self_feedback": "none", "symmetric": True}
-        if oracles.largest_margin(patterns, allowed, (), {}) < 1e-7:
-            continue
-        if oracles.largest_margin(patterns, allowed, (), options) < 1e-7:
-            conflict = conflict_of(patterns, **options)
-            assert_minimal(conflict, patterns, allowed, options)
-            assert len(conflict.neurons) > 1
-            assert "drop `symmetric`" in conflict.remedies
-            found += 1
-            break
-    assert found
+    rows = ["11100000", "01111111", "11110110", "01101110", "00000111", "10111100", "00010100"]
+    patterns = 2 * np.array([list(row) for row in [*rows, "10111010"]], int) - 1
+    options = {"self_feedback": "none", "symmetric": True}
+    conflict = conflict_of(patterns, **options)
+    assert_minimal(conflict, patterns, np.ones((8, 8)), options)
+    assert len(conflict.neurons) > 1
+    assert "drop `symmetric`" in conflict.remedies
 
 
 def test_twins_are_named_in_the_users_terms():
