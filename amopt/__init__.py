@@ -10,8 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from amopt.analysis.analyze import Analysis as Analysis
     from amopt.analysis.recall import Recall as Recall
+    from amopt.analysis.recall import trajectory as trajectory
+    from amopt.analysis.sampling import noisy_probes as noisy_probes
     from amopt.analysis.verify import Verification as Verification
+    from amopt.api import analyze as analyze
     from amopt.api import design as design
     from amopt.api import recall as recall
     from amopt.api import verify as verify
@@ -29,9 +33,11 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that `amopt --help` does not wait for SciPy or a solver.
 _HOMES = {
-    "analysis.recall": ["Recall"],
+    "analysis.analyze": ["Analysis"],
+    "analysis.recall": ["Recall", "trajectory"],
+    "analysis.sampling": ["noisy_probes"],
     "analysis.verify": ["Verification"],
-    "api": ["design", "recall", "verify"],
+    "api": ["analyze", "design", "recall", "verify"],
     "core.errors": ["Infeasible", "InputError", "NoNetwork", "Unknown"],
     "core.network": ["Network"],
     "core.patterns": ["Patterns"],

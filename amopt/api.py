@@ -1,14 +1,20 @@
 """The commands as functions. Wherever they take patterns or a network, a path will do."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from amopt.analysis import analyze as analyzing
 from amopt.analysis import recall as recalling
 from amopt.analysis import verify as verifying
+from amopt.analysis.robustness import Perturbation
+from amopt.core.errors import InputError
 from amopt.core.network import Network
+from amopt.core.settings import AnalyzeOptions
 from amopt.core.spec import Kind
 from amopt.core.types import FilePath
-from amopt.io.files import is_path
+from amopt.io.arrays import read_arrays
+from amopt.io.files import about, is_path
 from amopt.io.models import Model
 from amopt.io.networks import load
 from amopt.io.patterns import read_probes
@@ -80,6 +86,39 @@ def recall(network: Network | FilePath, probes: Any, **options: Any) -> recallin
     if is_path(probes):
         probes = read_probes(probes, opened.shape, opened.graded)
     return recalling.recall(opened, probes, **options)
+
+
+def analyze(network: Network | FilePath, **options: Any) -> analyzing.Analysis:
+    """Count a network's fixed points and cycles, and measure its basins.
+
+    Parameters
+    ----------
+    **options
+        The fields of `AnalyzeOptions`, and those of `load`. recall=True adds the recall curve;
+        weight_error and stuck add yields; perturbation checks Theorem 1 for a dict or a .npz of
+        changes to weights, bias and decay, or for the "worst" one.
+
+    Examples
+    --------
+    >>> analysis = analyze(Network([[0, 1], [1, 0]], [0, 0], [[1, 1]]))
+    >>> analysis.fixed_points, analysis.cycles, analysis.basins
+    (2, 1, [1])
+    """
+    opened = _network(network, Kind.take(options))
+    if (change := options.get("perturbation")) is not None:
+        options["perturbation"] = _perturbation(change)
+    return analyzing.analyze(opened, AnalyzeOptions.parse(**options))
+
+
+def _perturbation(source: Any) -> Perturbation | str:
+    if isinstance(source, Perturbation) or (isinstance(source, str) and source == "worst"):
+        return source
+    if is_path(source):
+        with about(source) as file:
+            return _perturbation(read_arrays(file))
+    if not isinstance(source, Mapping) or not set() < source.keys() <= set(Perturbation._fields):
+        raise InputError("a `perturbation` holds changes named weights, bias and decay, no others")
+    return Perturbation(**source)
 
 
 def _network(source: Network | FilePath, options: dict[str, Any]) -> Network:

@@ -119,3 +119,19 @@ def flipped(patterns, flips, copies, seed=0):
     probes = np.where(np.asarray(patterns) > 0, 1, -1)[source]
     chosen = np.random.default_rng(seed).random(probes.shape).argsort(axis=1) < flips
     return np.where(chosen, -probes, probes), source
+
+
+def printed_network(weights, patterns, **kind):
+    from amopt import Network
+
+    both = np.loadtxt(MODELS / weights, delimiter=",")
+    return Network(both[:, :-1], both[:, -1], np.loadtxt(MODELS / patterns, delimiter=","), **kind)
+
+
+def fixed_points(network):
+    """By trying every state. A corner of a graded network needs a positive margin."""
+    states = np.array(list(all_states(network)))
+    fields = states @ (network.weights - np.diag(network.decay)).T + network.bias
+    margins = np.where(states > 0, fields, -fields).round(9)
+    wins_ties = {"on": states > 0, "off": states <= 0, "keep": True, None: False}[network.tie]
+    return states[((margins > 0) | ((margins == 0) & wins_ties)).all(axis=1)]

@@ -73,7 +73,7 @@ def test_a_blank_binary_pattern_needs_a_bias():
 
 def test_a_cellular_neuron_needs_room_for_self_feedback():
     conflict = conflict_of([[1, 1], [1, -1]], dynamics="cnn", max_weight=1)
-    assert "raise `max_weight` above 1" in conflict.remedies
+    assert "raise `max_weight`" in conflict.remedies
 
 
 def test_a_network_with_no_variable():
@@ -85,4 +85,5 @@ def test_a_margin_out_of_reach_comes_with_the_bound():
         amopt.design(MODELS / "liu-michel.toml", min_margin=15.1)
     copy = pickle.loads(pickle.dumps(caught.value))
     assert copy.bound == pytest.approx(15)
+    assert copy.conflict.remedies[1] == "raise `max_weight`"
     assert copy.conflict.neurons in [(1,), (11,)]

@@ -35,6 +35,14 @@ def labelled(form):
         "My patterns,,,\na,b,c,d\n" + CLEAN,
         "# a,b,c,d\n" + CLEAN + "# the end\n",
         "0,1,2,3\n" + CLEAN,
+        "#0,1,1,0\n" + CLEAN + "# pattern 2\n",
+        str(np.array(ROWS)),
+        "p = " + str(ROWS).replace("], ", "],\n"),
+        CLEAN.replace(",", " ").replace("\n", ";\n"),
+        CLEAN.replace("\n", " # a note\n"),
+        labelled("{1}: {2}\n"),
+        "|a|b|c|d|\n|---|---|---|---|\n" + labelled("|{2}|\n").replace(",", "|"),
+        "Id,b,c,d\n" + CLEAN,
         ",0,1,2,3\n" + labelled("{0},{2}\n"),
         labelled("{1},{2}\n"),
         labelled("{0},{2},{1}\n"),
@@ -72,6 +80,8 @@ BARE = "#..\n#..\n###\n\n###\n.#.\n.#.\n"
         BARE.replace("#", "1").replace(".", "0"),
         BARE.replace("#", "# ").replace(".", ". "),
         "3 3 2\n\n" + BARE.replace("#", "*"),
+        BARE.replace("\n\n", "\n---\n"),
+        BARE.replace("#", "X").replace(".", "O"),
         "X\nX\nXXX\n\nXXX\n X\n X\n",
     ],
 )
@@ -101,6 +111,11 @@ def test_blocks_of_numbers_are_ambiguous_until_a_shape_is_given(write):
         ("1,x,1\n1,0,0\n", "line 1, column 2: 'x' is not a number"),
         ("l,0,1\n1,0,0\n0,1,1\n", "line 1, column 1: 'l' is not a number"),
         ("1,0,nan\n1,0,0\n", "line 1, column 3: 'nan' is not a number"),
+        ("1 0 1\n1,0,0\n0,1,1\n", "line 1: this row has 1 values"),
+        ("1O10\n0110\n0111\n", "line 1, column 1: '1O10' is not a number"),
+        ("#N/A,1,0\n1,0,0\n0,1,1\n", "line 1, column 1: '#N/A' is not a number"),
+        ("1,0,NA\n1,1,NA\n0,1,1\n", "line 1, column 3: 'NA' is not a number"),
+        ("1,0,0\n1,0,0\n1,1,1\n,,\n1,1,1\n0,1,0\n0,1,0\n", "give `shape` 3x3"),
         ("101\n10\n111\n", "line 2: this row has 2 values"),
         (PICTURES.replace("#..", "#.", 1), "line 2: this row has 2 pixels and the others have 3"),
         (PICTURES + "...\n", "line 6: this picture has 4 rows and the others have 3"),
@@ -203,3 +218,13 @@ def test_damaged_foreign_and_newer_networks(tmp_path):
         np.savez(file, **content)
         with pytest.raises(amopt.InputError, match=message):
             amopt.load(file)
+
+
+def test_names_are_matched_or_refused(write):
+    patterns = write("p.csv", "a,b,c\n1,1,0\n0,0,1\n")
+    network = amopt.design(patterns).network
+    assert amopt.recall(network, write("q.csv", "C,A,B\n0,1,1\n")).steps.tolist() == [0]
+    with pytest.raises(amopt.InputError, match=r"m.csv: its names .*\(c and x\)"):
+        amopt.design(patterns, mask=write("m.csv", "a,b,x\n" + "1,1,1\n" * 3))
+    with pytest.raises(amopt.InputError, match=r"is no \.npz file"):
+        network.save(patterns)

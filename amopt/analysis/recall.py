@@ -1,14 +1,16 @@
 """What a network makes of probes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from amopt.core import dynamics, flow
+from amopt.core.dynamics import Ending, Gates
 from amopt.core.errors import InputError
 from amopt.core.network import Network
 from amopt.core.patterns import Patterns, find_rows, numbers, stray_value
+from amopt.core.progress import logger
 from amopt.core.settings import RecallOptions
 from amopt.core.types import Array
 
@@ -53,33 +55,68 @@ class Recall:
         return f"<Recall: {', '.join(f'{n} {name}' for name, n in self.counts.items() if n)}>"
 
 
+class Trajectory(NamedTuple):
+    """One run: its `states` x, a row for each of its `times`."""
+
+    times: Array
+    states: Array
+
+
 def recall(network: Network, probes: Any, **options: Any) -> Recall:
     """Run probes, in one batch, until each reaches a fixed point or a cycle."""
     start = _start(network, probes)
     end = run(network, start.reshape(-1, network.n), RecallOptions.parse(**options))
     reached = reached_patterns(network, end)
     outcomes = np.array(OUTCOMES)[np.where(reached >= 0, 0, end.kind + 1)]
-    states = end.states if network.graded else end.states.astype(int)
+    states = end.states if network.graded else dynamics.coded(network, end.states).astype(int)
     labels = getattr(probes, "labels", ())
     return Recall(start, states.reshape(start.shape), outcomes, reached, end.steps, network, labels)
 
 
-def run(network: Network, start: Array, options: RecallOptions) -> dynamics.Ending:
-    """Run (k, n) states, already in the network's coding, under its own dynamics."""
-    options.check_fits(network.dynamics)
+def trajectory(network: Network, probe: Any, **options: Any) -> Trajectory:
+    """Every state on the way from one probe to its end. The options are those of `recall`.
+
+    >>> trajectory(Network([[0, 1], [0, 1]], [0, 0], [[1, 1]]), [-1, 1]).states
+    array([[-1.,  1.],
+           [ 1.,  1.]])
+    """
+    start, settings = _start(network, probe).reshape(-1, network.n), RecallOptions.parse(**options)
+    if len(start) > 1:
+        raise InputError(f"a trajectory starts from one probe, and there are {len(start)}")
+    times, states = [0.0], [start]
+    steps = run(network, start, settings).steps[0]
     if network.dynamics == "cnn":
-        step = options.step or flow.stable_step(network)
-        horizon = int(flow.HORIZON / (step * network.decay.min()))
-        return flow.euler(network, start, step, options.max_steps or horizon)
-    if options.update == "async":
-        order = np.random.default_rng(options.seed).permutation(network.n)
-        update = dynamics.one_at_a_time(network, order)
+        advance = _integrator(network, start[0], settings)
+        for _ in range(steps):
+            x = states[-1]
+            move, step = advance(x, network.fields(flow.sat(x)) - network.decay * x)
+            times.append(times[-1] + step)
+            states.append(x + move)
     else:
-        update = dynamics.all_at_once(network)
-    return dynamics.iterate(update, start, options.max_steps or MAX_STEPS)
+        update = _update(network, settings)
+        for count in range(steps):
+            times.append(count + 1)
+            states.append(dynamics.coded(network, update(states[-1] > 0)))
+    return Trajectory(np.array(times), np.concatenate(states))
 
 
-def reached_patterns(network: Network, end: dynamics.Ending) -> Array:
+def run(network: Network, start: Array, options: RecallOptions) -> Ending:
+    """Run (k, n) states under the network's own dynamics. Hopfield runs end in booleans."""
+    options.check_fits(network.dynamics)
+    if network.dynamics != "cnn":
+        return dynamics.iterate(
+            _update(network, options), start > 0, options.max_steps or MAX_STEPS
+        )
+    # Adaptive runs go one by one: in a batch, each would pay for every other's kinks.
+    batches = start[:, None] if options.integrator == "adaptive" else [start]
+    ends = [
+        flow.follow(network, batch, _integrator(network, batch[0], options), options.max_steps)
+        for batch in batches
+    ]
+    return Ending(*map(np.concatenate, zip(*ends, strict=True)))
+
+
+def reached_patterns(network: Network, end: Ending) -> Array:
     """The pattern at which each run came to rest, or -1."""
     at_corner = end.kind == dynamics.FIXED
     if network.graded:
@@ -87,10 +124,25 @@ def reached_patterns(network: Network, end: dynamics.Ending) -> Array:
     return np.where(at_corner, find_rows(end.states > 0, network.memories.on), -1)
 
 
+def _update(network: Network, options: RecallOptions) -> dynamics.Update:
+    gates = Gates.of(network)
+    if options.update == "async":
+        return gates.one_at_a_time(np.random.default_rng(options.seed).permutation(network.n))
+    return gates.all_at_once
+
+
+def _integrator(network: Network, start: Array, options: RecallOptions) -> flow.Integrator:
+    if options.integrator == "adaptive":
+        return flow.adaptive(network, start)
+    if (options.step or 0) * network.decay.max() > 1:
+        raise InputError(f"a `step` over {1 / network.decay.max():g} is unstable for this network")
+    return flow.euler(options.step or flow.stable_step(network))
+
+
 def _start(network: Network, probes: Any) -> Array:
     """Probes in the network's coding. Only graded networks take values in between."""
     values = numbers(probes, "probes")
-    grid = getattr(probes, "shape", None) if isinstance(probes, Patterns) else values.shape[1:]
+    grid = probes.shape if isinstance(probes, Patterns) else values.shape[1:]
     if grid and len(grid) == 2 and network.shape and tuple(grid) != network.shape:
         raise InputError(
             f"the probes are {grid[0]}x{grid[1]} pictures, and the network's patterns are "
@@ -102,7 +154,11 @@ def _start(network: Network, probes: Any) -> Array:
         raise InputError(f"a probe has {size} values, and the network has {network.n} neurons")
     stray = stray_value(values.reshape(-1, network.n))
     if not stray:
+        if network.graded and (values == 0).any():
+            logger.info("the probes hold only 0 and 1, so 0 is read as off (-1)")
+        if names := getattr(probes, "names", ()):
+            values = values[:, network.memories.order_of(names)]
         return dynamics.coded(network, values > 0)
-    if not network.graded or not np.isfinite(values).all():
+    if not network.graded or not (abs(values) < 1e9).all():
         raise InputError(f"probe {stray[0]}, neuron {stray[1]}: {stray[2]}")
     return values

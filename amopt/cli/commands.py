@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from amopt import api
+from amopt.analysis.analyze import glance
 from amopt.core.errors import NoNetwork
 from amopt.io.files import check_output
 from amopt.io.models import Model
+from amopt.views import analysis as analysis_views
 from amopt.views import design as design_views
 from amopt.views import recall as recall_views
 
@@ -28,7 +30,7 @@ def design(input: str, output: str | None = None, **options: Any) -> Reply:
     model = Model.of(input, **options)
     problem = model.problem()
     if output:
-        check_output(output, model.files)
+        check_output(output, ".npz", model.files)
     try:
         result = design(problem)
     except NoNetwork as error:
@@ -41,9 +43,12 @@ def design(input: str, output: str | None = None, **options: Any) -> Reply:
     if output:
         result.network.save(output)
     saved = [("saved", output or "no; give -o NET.npz to keep the network")]
+    seen = glance(result.network, seed=problem.spec.seed)
+    rows = saved + analysis_views.glance_rows(seen, result.network)
+    facts = analysis_views.glance_facts(seen) | {"output": output}
     return Reply(
-        lambda: design_views.result_facts(result) | {"output": output},
-        lambda: design_views.result_lines(result, saved),
+        lambda: design_views.result_facts(result) | facts,
+        lambda: design_views.result_lines(result, rows),
     )
 
 
@@ -61,4 +66,12 @@ def recall(net: str, probes: str, **options: Any) -> Reply:
     return Reply(
         lambda: recall_views.recall_facts(ends),
         lambda: recall_views.recall_lines(ends, shutil.get_terminal_size().columns),
+    )
+
+
+def analyze(net: str, **options: Any) -> Reply:
+    analysis = api.analyze(net, **options)
+    return Reply(
+        lambda: analysis_views.analysis_facts(analysis),
+        lambda: analysis_views.analysis_lines(analysis),
     )

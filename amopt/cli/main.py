@@ -14,6 +14,7 @@ def main(arguments: list[str] | None = None) -> int:
     as_json = "--json" in arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    sys.set_int_max_str_digits(0)  # an exact count of fixed points can be that long
     try:
         return _run(arguments, as_json)
     except InputError as error:

@@ -6,7 +6,7 @@ from typing import Any, NoReturn, get_origin
 
 from amopt.core.errors import InputError
 from amopt.core.options import Options, choices
-from amopt.core.settings import RecallOptions
+from amopt.core.settings import AnalyzeOptions, RecallOptions
 from amopt.core.spec import Kind, Spec
 
 INPUT = ("INPUT", "a pattern file, or a .toml model file whose options the flags override")
@@ -18,6 +18,7 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
     "design": ("find the network with the largest margin", [INPUT], [Spec], "NET.npz"),
     "verify": ("recompute a network's margin from its weights", [NET], [Kind], ""),
     "recall": ("run probes, and show where they end", [NET, PROBES], [RecallOptions, Kind], ""),
+    "analyze": ("count fixed points, cycles and basins", [NET], [AnalyzeOptions, Kind], ""),
 }
 EXIT_CODES = (
     "exit codes: 0 done, 1 verify found a pattern that is not stored, 2 bad input, "
@@ -71,7 +72,7 @@ def _flag(name: str) -> str:
 def _add_flags(command: argparse.ArgumentParser, options: type[Options]) -> None:
     for name, field in options.model_fields.items():
         meaning = (field.description or "").replace("%", "%%")
-        if field.annotation is bool:
+        if field.annotation in (bool, bool | None):
             command.add_argument(_flag(name), action=argparse.BooleanOptionalAction, help=meaning)
             continue
         command.add_argument(

@@ -1,4 +1,4 @@
-"""Progress records, drawn on standard error once a job turns out to be slow."""
+"""The log on standard error: notes at once, and progress once a job turns out to be slow."""
 
 import logging
 import sys
@@ -18,7 +18,10 @@ class _Latest(logging.Handler):
     task, done, total = "working", 0, None
 
     def emit(self, record: Any) -> None:
-        self.task, self.done, self.total = record.getMessage(), record.done, record.total
+        if record.levelno > logging.DEBUG:
+            print(f"note: {record.getMessage()}", file=sys.stderr)
+        else:
+            self.task, self.done, self.total = record.getMessage(), record.done, record.total
 
 
 @contextmanager
@@ -27,7 +30,7 @@ def showing_progress() -> Iterator[None]:
     show = _bar if sys.stderr.isatty() else _lines
     painter = threading.Thread(target=show, args=(latest, finished), daemon=True)
     logger.addHandler(latest)
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.DEBUG)
     painter.start()
     try:
         yield

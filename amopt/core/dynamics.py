@@ -7,11 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from amopt.core.network import Network
-from amopt.core.types import Array
+from amopt.core.types import Array, Matrix
 
 Update = Callable[[Array], Array]
 
 FIXED, CYCLE, UNSETTLED = 0, 1, 2
+
+# What a field of zero does to a neuron that is off, and to one that is on. A corner of a graded
+# network with such a field is no memory, so there the neuron changes.
+LEAN = {"on": (1, 1), "off": (-1, -1), "keep": (-1, 1), None: (1, -1)}
 
 
 class Ending(NamedTuple):
@@ -22,44 +26,47 @@ class Ending(NamedTuple):
     steps: Array
 
 
-def fires(network: Network, fields: Array, was_on: Array, rounding: Array) -> Array:
-    """Which Hopfield neurons are on next. The tie rule decides at a field of zero."""
-    if network.tie == "on":
-        return fields >= -rounding
-    if network.tie == "off":
-        return fields > rounding
-    return (fields > rounding) | (was_on & (fields >= -rounding))
+class Gates(NamedTuple):
+    """A network as threshold gates on booleans: neuron i turns on if (weights·on + offset)_i > 0.
+
+    The coding and the tie rule are folded in, and no sum comes out near zero. For a graded network,
+    the gates' fixed points are its binary memories (Liu & Michel's Lemma 1).
+    """
+
+    weights: Matrix
+    offset: Array
+
+    @classmethod
+    def of(cls, network: Network) -> "Gates":
+        weights, offset = network.weights - sparse.diags_array(network.decay), network.bias
+        if network.states == "bipolar":
+            weights, offset = 2 * weights, offset - weights.sum(axis=1)
+        nudge = np.where(network.rounding > 0, network.rounding, 1.0)
+        if_off, if_on = LEAN[network.tie]
+        return cls(weights + sparse.diags_array((if_on - if_off) * nudge), offset + if_off * nudge)
+
+    def all_at_once(self, on: Array) -> Array:
+        return on.astype(float) @ self.weights.T > -self.offset
+
+    def one_at_a_time(self, order: Array) -> Update:
+        """One sweep over the neurons. The order stays the same, so that a cycle is a true one."""
+        if sparse.issparse(self.weights):
+            ends = self.weights.indptr[1:-1]
+            rows, heard = np.split(self.weights.data, ends), np.split(self.weights.indices, ends)
+        else:
+            rows, heard = self.weights, [slice(None)] * len(order)  # type: ignore[list-item]
+
+        def sweep(on: Array) -> Array:
+            by_neuron = on.T.astype(float, order="C")
+            for i in order:
+                by_neuron[i] = rows[i] @ by_neuron[heard[i]] > -self.offset[i]
+            return by_neuron.T > 0
+
+        return sweep
 
 
 def coded(network: Network, on: Array) -> Array:
     return on.astype(float) if network.states == "binary" else 2.0 * on - 1
-
-
-def all_at_once(network: Network) -> Update:
-    def update(states: Array) -> Array:
-        return coded(network, fires(network, network.fields(states), states > 0, network.rounding))
-
-    return update
-
-
-def one_at_a_time(network: Network, order: Array) -> Update:
-    """One sweep over the neurons. The order stays the same, so that a cycle is a true one."""
-    weights = sparse.csr_array(network.weights)
-    full = not sparse.issparse(network.weights)
-
-    def update(states: Array) -> Array:
-        by_neuron = states.T.copy()
-        for i in order:
-            if full:
-                fields = network.weights[i] @ by_neuron
-            else:
-                row = slice(weights.indptr[i], weights.indptr[i + 1])
-                fields = weights.data[row] @ by_neuron[weights.indices[row]]
-            on = fires(network, fields + network.bias[i], by_neuron[i] > 0, network.rounding[i])
-            by_neuron[i] = coded(network, on)
-        return by_neuron.T
-
-    return update
 
 
 def iterate(update: Update, start: Array, max_steps: int) -> Ending:
@@ -77,9 +84,8 @@ def iterate(update: Update, start: Array, max_steps: int) -> Ending:
             done = running[stopped]
             end.states[done], end.steps[done] = states[stopped], step
             end.kind[done] = np.where(fixed[stopped], FIXED, CYCLE)
-            running, states, following, anchor = (
-                array[~stopped] for array in (running, states, following, anchor)
-            )
+            running, states = running[~stopped], states[~stopped]
+            following, anchor = following[~stopped], anchor[~stopped]
         if not len(running) or step == max_steps:
             break
         states = following

@@ -1,5 +1,7 @@
 """The cellular network's differential equation, ẋ = −Ax + T sat(x) + I."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -11,23 +13,49 @@ PAPER_STEP = 0.06  # Liu & Michel's
 HORIZON = 200.0  # in time constants of the slowest neuron
 AT_REST = 1e-7  # a speed, relative to the neuron's decay
 
+# From states and their velocities to the states' next move, and the time that it takes.
+Integrator = Callable[[Array, Array], tuple[Array, float]]
+
 
 def sat(x: Array) -> Array:
     return np.clip(x, -1.0, 1.0)
 
 
-def stable_step(network: Network) -> float:
-    """The paper's Euler step, or a shorter one where the weights are large.
-
-    In any region the equation is linear, in a submatrix of T − A. A step of 1 / ‖T − A‖ overshoots
-    none of its modes.
-    """
-    linear = sparse.csr_array(network.weights) - sparse.diags_array(network.decay)
+def stiffness(network: Network) -> float:
+    """About ‖T − A‖. In any region the equation is linear, in a submatrix of that."""
+    linear = network.weights - sparse.diags_array(network.decay)
     vector, norm = np.random.default_rng(0).normal(size=network.n), 0.0
     for _ in range(20):
         vector = linear.T @ (linear @ vector) / (np.linalg.norm(vector) or 1.0)
         norm = float(np.sqrt(np.linalg.norm(vector)))
-    return 1 / max(1 / PAPER_STEP, norm, 2 * network.decay.max())
+    return max(norm, 2 * network.decay.max())
+
+
+def stable_step(network: Network) -> float:
+    """The paper's Euler step, or one short enough to follow the fastest mode closely."""
+    return min(PAPER_STEP, 0.25 / stiffness(network))
+
+
+def euler(step: float) -> Integrator:
+    return lambda _, velocity: (step * velocity, step)
+
+
+def adaptive(network: Network, start: Array) -> Integrator:
+    """SciPy's Runge–Kutta 5(4) with error control, for one run."""
+    from scipy.integrate import RK45
+
+    def velocity(_: float, x: Array) -> Array:
+        return network.fields(sat(x)) - network.decay * x
+
+    # Left to itself it would hover at its limit of stability, and never come to rest.
+    longest = 2 / stiffness(network)
+    solver = RK45(velocity, 0, start, np.inf, max_step=longest, rtol=1e-8, atol=1e-8)
+
+    def advance(x: Array, _: Array) -> tuple[Array, float]:
+        solver.step()
+        return solver.y - x, solver.step_size
+
+    return advance
 
 
 def arrived(network: Network, x: Array, drive: Array) -> Array:
@@ -41,34 +69,33 @@ def arrived(network: Network, x: Array, drive: Array) -> Array:
     return (held | at_rest).all(axis=1)
 
 
-def euler(network: Network, start: Array, step: float, max_steps: int) -> Ending:
-    """Follow each row of `start` by Euler steps. The ending holds the outputs sat(x)."""
-    end = Ending(start.copy(), np.full(len(start), UNSETTLED), np.full(len(start), max_steps))
+def follow(network: Network, start: Array, advance: Integrator, max_steps: int | None) -> Ending:
+    """Follow each row of `start` until it arrives or repeats. The ending holds outputs, sat(x)."""
+    end = Ending(start.copy(), np.full(len(start), UNSETTLED), np.zeros(len(start), int))
     running, x = np.arange(len(start)), start
     anchor, reach = x, np.zeros(len(x))
     # Transients are over in a few time constants; only then is it worth looking for cycles.
-    watch = next_anchor = int(np.ceil(10 / (step * network.decay.min())))
-    for count in range(max_steps + 1):
+    count, time, anchor_at, watching = 0, 0.0, 10.0, False
+    while True:
         drive = network.fields(sat(x))
-        move = step * (drive - network.decay * x)
         fixed = stopped = arrived(network, x, drive)
-        if count == next_anchor:
-            anchor, reach, next_anchor = x, np.zeros(len(x)), 2 * count
-        elif count > watch:
-            distance = _distance_to_step(anchor, x, move)
-            reach = np.maximum(reach, distance)
-            stopped = fixed | (distance < 1e-3 * reach)
-        if stopped.any():
-            done = running[stopped]
-            end.states[done], end.steps[done] = x[stopped], count
-            end.kind[done] = np.where(fixed[stopped], FIXED, CYCLE)
+        last = count == max_steps if max_steps else time >= HORIZON
+        if not (last or fixed.all()):
+            move, step = advance(x, drive - network.decay * x)
+            if time >= anchor_at:
+                anchor, reach, anchor_at, watching = x, np.zeros(len(x)), 2 * anchor_at, True
+            elif watching:
+                distance = _distance_to_step(anchor, x, move)
+                reach = np.maximum(reach, distance)
+                stopped = fixed | (distance < 1e-3 * reach)
+        if last or stopped.any():
+            end.states[running], end.steps[running] = x, count
+            end.kind[running[stopped]] = np.where(fixed[stopped], FIXED, CYCLE)
+            if last or stopped.all():
+                return end._replace(states=sat(end.states))
             running, reach = running[~stopped], reach[~stopped]
             x, move, anchor = x[~stopped], move[~stopped], anchor[~stopped]
-        if not len(running) or count == max_steps:
-            break
-        x = x + move
-    end.states[running] = x
-    return end._replace(states=sat(end.states))
+        x, count, time = x + move, count + 1, time + step * network.decay.min()
 
 
 def _distance_to_step(point: Array, x: Array, move: Array) -> Array:

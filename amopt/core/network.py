@@ -59,7 +59,7 @@ class Network:
         memories = Patterns.of(self.patterns).fitted(kind)
         settled = {
             "weights": _weights(self.weights, memories.n),
-            "bias": _vector(self.bias, memories.n, "bias"),
+            "bias": neuron_values(self.bias, memories.n, "bias"),
             "patterns": memories.values,
             "dynamics": kind.dynamics,
             "states": memories.states,
@@ -139,8 +139,11 @@ def _weights(source: Any, n: int) -> Matrix:
     return weights
 
 
-def _vector(source: Any, n: int, what: str) -> Array:
+def neuron_values(source: Any, n: int, what: str) -> Array:
+    """One number for each neuron, from one for all, a vector, or a diagonal matrix."""
     vector = numbers(source, what)
+    if vector.shape == (n, n) and np.array_equal(vector, np.diag(vector.diagonal())):
+        vector = vector.diagonal()
     if vector.ndim and vector.size != n:
         raise InputError(f"{what} has {vector.size} values, and there are {n} neurons")
     if not np.isfinite(vector).all():
@@ -152,10 +155,7 @@ def _decay(source: Any, n: int, kind: Kind) -> Array:
     usual = np.full(n, float(kind.graded))
     if source is None:
         return usual
-    decay = numbers(source, "decay")
-    if decay.shape == (n, n) and np.array_equal(decay, np.diag(decay.diagonal())):
-        decay = decay.diagonal()
-    decay = _vector(decay, n, "decay (the diagonal of A)")
+    decay = neuron_values(source, n, "decay (the diagonal of A)")
     if kind.dynamics != "cnn" and (decay != usual).any():
         raise InputError("only a cellular network has a decay A: give `dynamics` cnn")
     if kind.graded and (decay <= 0).any():

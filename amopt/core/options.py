@@ -50,8 +50,11 @@ class Options(BaseModel):
 
     @validator("*", mode="before")
     @classmethod
-    def _any_letter_case(cls, value: Any, info: Any) -> Any:
-        is_choice = choices(cls.model_fields[info.field_name].annotation)
+    def _as_typed(cls, value: Any, info: Any) -> Any:
+        annotation = cls.model_fields[info.field_name].annotation
+        if isinstance(value, bool) and annotation not in (bool, bool | None):
+            raise ValueError("should be a value")
+        is_choice = choices(annotation)
         return value.lower() if is_choice and isinstance(value, str) else value
 
 
@@ -75,12 +78,25 @@ def _shape(value: Any) -> Any:
 
 
 def _neurons(value: Any) -> Any:
-    if isinstance(value, str):
-        return value.replace(",", " ").split()
     if not hasattr(value, "__iter__"):
         raise ValueError("should hold lists of neurons, such as [[0, 1], [1, 2]]")
-    return value
+    if not isinstance(value, str):
+        return value
+    spans = [(word, re.fullmatch(r"(\d+)-(\d{1,7})", word)) for word in _several(value)]
+    return [
+        i
+        for word, span in spans
+        for i in (range(int(span[1]), int(span[2]) + 1) if span else [word])
+    ]
 
 
+def _several(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return value if hasattr(value, "__iter__") else [value]
+
+
+Amounts = Annotated[tuple[Annotated[float, Field(ge=0)], ...], BeforeValidator(_several)]
+Shares = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], BeforeValidator(_several)]
 ShapeOption = Annotated[tuple[PositiveInt, PositiveInt], BeforeValidator(_shape)]
 Neurons = Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(_neurons)]

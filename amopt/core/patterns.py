@@ -1,5 +1,6 @@
 """The patterns to store, with the labels and shape that they came with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -113,6 +114,20 @@ class Patterns:
             text += f", at row {row}, column {column}"
         return text
 
+    def order_of(self, names: Sequence[str]) -> list[int]:
+        """Where each neuron stands among `names`. If either side has none, order counts."""
+        if not (names and self.names) or tuple(names) == self.names:
+            return list(range(self.n))
+        theirs = {name.casefold(): k for k, name in enumerate(names)}
+        order = [theirs.get(name.casefold(), -1) for name in self.names]
+        if sorted(order) != list(range(len(names))):
+            odd = {name.casefold() for name in self.names} ^ theirs.keys()
+            raise InputError(
+                f"its names are not those of the patterns' neurons ({listed(sorted(odd))}); "
+                "make them match, or remove them so that the order counts"
+            )
+        return order
+
     def __len__(self) -> int:
         return len(self.on)
 
@@ -166,6 +181,10 @@ def row_keys(on: Array) -> Array:
     """One sortable key for each row of booleans."""
     packed = np.ascontiguousarray(np.packbits(on, axis=1))
     return packed.view(f"V{packed.shape[1]}").ravel()
+
+
+def distinct_rows(on: Array) -> Array:
+    return on[np.unique(row_keys(on), return_index=True)[1]]
 
 
 def find_rows(rows: Array, among: Array) -> Array:

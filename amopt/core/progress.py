@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 SEARCH_SECONDS = 30.0  # the default time limit of anything that is not a convex program
 
-logger = logging.getLogger("amopt.progress")
+logger = logging.getLogger("amopt")
 
 
 @dataclass(frozen=True)
@@ -35,4 +35,4 @@ class Deadline:
 
 def report(task: str, done: float = 0, total: float | None = None) -> None:
     """Log progress. The command line draws these records as a bar."""
-    logger.info(task, extra={"done": done, "total": total})
+    logger.debug(task, extra={"done": done, "total": total})

@@ -1,10 +1,12 @@
 """The options of the commands that run or examine a network."""
 
-from typing import Literal
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 from amopt.core.errors import InputError
-from amopt.core.options import Options, option
-from amopt.core.types import Dynamics
+from amopt.core.options import Amounts, Options, Shares, option
+from amopt.core.types import Dynamics, Noise
 
 
 class RecallOptions(Options):
@@ -12,6 +14,9 @@ class RecallOptions(Options):
 
     update: Literal["sync", "async"] | None = option(
         None, "", "Hopfield neurons change all at once (the default), or one at a time"
+    )
+    integrator: Literal["euler", "adaptive"] | None = option(
+        None, "", "how a cellular network's equation is solved (default: euler)"
     )
     step: float | None = option(
         None, "H", "Euler step of a cellular network (default: 0.06, or less if unstable)", gt=0
@@ -22,6 +27,42 @@ class RecallOptions(Options):
     seed: int = option(0, "N", "seed of everything random, such as the order of async", ge=0)
 
     def check_fits(self, dynamics: Dynamics) -> None:
-        for name, owner in {"update": "hopfield", "step": "cnn"}.items():
+        for name, owner in {"update": "hopfield", "step": "cnn", "integrator": "cnn"}.items():
             if getattr(self, name) is not None and dynamics != owner:
                 raise InputError(f"`{name}` is for {owner} networks, and this one is {dynamics}")
+        if self.step and self.integrator == "adaptive":
+            raise InputError("`integrator` adaptive chooses its own `step`")
+
+
+class AnalyzeOptions(RecallOptions):
+    """What to find out about a network."""
+
+    exact: bool | None = option(
+        None, "", "insist on an exact count, or only sample (default: exact where affordable)"
+    )
+    samples: int | None = option(
+        None, "N", "runs or trials behind a sampled figure (default: 2000; fewer if large)", ge=1
+    )
+    recall: bool = option(False, "", "add the curve of recall against noise")
+    noise: Noise | None = option(None, "", "the noise of that curve (default: flips)")
+    levels: Amounts | None = option(
+        None, "X,Y,…", "its points: shares of bits, standard deviations, or half-widths"
+    )
+    weight_error: Amounts | None = option(
+        None, "S,…", "add the yield under Gaussian weight errors of these standard deviations"
+    )
+    relative: bool = option(False, "", "those errors are shares of each weight")
+    stuck: Shares | None = option(
+        None, "P,…", "add the yield when each weight is stuck at zero with these chances"
+    )
+    perturbation: Any = option(
+        None, "FILE", "check Theorem 1 for a .npz of changes to weights, bias and decay; or 'worst'"
+    )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.relative and not self.weight_error:
+            raise ValueError("`relative` describes `weight_error`, which is not given")
+        if self.levels and self.noise in (None, "flips") and max(self.levels) > 1:
+            raise ValueError("`levels` of flips are shares of the bits, from 0 to 1")
+        return self

@@ -42,7 +42,7 @@ class Spec(Kind):
     )
     mask: Any = option(None, "FILE", "n×n table of 0/1: row i lists whom neuron i listens to")
     group: tuple[Neurons, ...] = option(
-        (), "I,J,K", "the neurons of one overlapping group; repeat it for each group"
+        (), "I,J,K", "the neurons of one overlapping group, as in 0,2,5-9; repeat it for each"
     )
     symmetric: bool = option(False, "", "require W = Wᵀ")
     self_feedback: Literal["auto", "none", "free"] = option(

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from amopt.core.errors import InputError
 from amopt.core.patterns import Patterns, numbers
-from amopt.core.types import Array, Shape, Sparse
+from amopt.core.types import Array, Matrix, Shape, Sparse
 from amopt.core.words import listed
 
 
@@ -112,6 +112,16 @@ def off_diagonal(matrix: Sparse) -> Sparse:
     keep = (entries.row != entries.col) & (entries.data != 0)
     where = (entries.row[keep], entries.col[keep])
     return sparse.csr_array((entries.data[keep], where), shape=matrix.shape)
+
+
+def padded_rows(matrix: Matrix) -> tuple[Array, Array]:
+    """Each row's columns and values, as two rectangles that are filled up with zeros."""
+    matrix = sparse.csr_array(matrix)
+    lengths = np.diff(matrix.indptr)
+    used = np.arange(lengths.max(initial=1)) < lengths[:, None]
+    columns, values = np.zeros(used.shape, int), np.zeros(used.shape)
+    columns[used], values[used] = matrix.indices, matrix.data
+    return columns, values
 
 
 def inputs_of(mask: Sparse, neuron: int) -> Array:

@@ -38,7 +38,7 @@ def read_lines(path: Path) -> list[Line]:
     return list(enumerate(read_text(path).split("\n"), 1))
 
 
-def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
+def check_output(path: FilePath, suffix: str, inputs: Iterable[FilePath] = ()) -> None:
     """Refuse, before any work is done, a path that cannot or must not be written."""
     with about(path) as output:
         if not output.parent.is_dir():
@@ -49,12 +49,14 @@ def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
             raise InputError(f"the folder {output.parent} cannot be written")
         if output.exists() and any(output.samefile(source) for source in inputs):
             raise InputError("this is an input; choose another name for the output")
+        if output.suffix.lower() not in ("", suffix) and output.exists() and output.stat().st_size:
+            raise InputError(f"this file exists and is no {suffix} file; choose another name")
 
 
 @contextmanager
-def replacing(path: FilePath) -> Iterator[BinaryIO]:
+def replacing(path: FilePath, suffix: str) -> Iterator[BinaryIO]:
     """Write a file atomically: whatever happens, it is either the old one or all of the new."""
-    check_output(path)
+    check_output(path, suffix)
     with about(path) as output:
         output = output.resolve()
         scratch = output.with_name(f".{secrets.token_hex(6)}.tmp")

@@ -46,7 +46,7 @@ class Model:
         patterns = Patterns.of(patterns).fitted(spec)
         for name in TABLES:
             if is_path(path := getattr(spec, name)):
-                table = read_square(path, name, patterns.names)
+                table = read_square(path, name, patterns)
                 with blame(path):
                     table = square_table(table, patterns, f"`{name}`")
                 spec = spec.model_copy(update={name: table})

@@ -32,7 +32,7 @@ def save(network: Network, path: FilePath) -> None:
                 arrays |= _pack(f"spec_{name}", value)
                 options[name] = None
         header["spec"] = options
-    with replacing(path) as file:
+    with replacing(path, ".npz") as file:
         np.savez_compressed(file, format=FORMAT, header=json.dumps(header), **arrays)
 
 
@@ -47,11 +47,13 @@ def load(path: FilePath, **options: Any) -> Network:
     kind = Kind.parse(**options)
     given = {name: getattr(kind, name) for name in kind.model_fields_set}
     with about(path) as file:
+        if file.suffix.lower() in (".csv", ".txt", ".toml"):
+            raise InputError("a network is a .npz file, such as amopt design -o writes")
         return unpack(read_arrays(file), **given)
 
 
 def unpack(arrays: dict[str, Array], **given: Any) -> Network:
-    header = _header(arrays) if "format" in arrays else {}
+    header = _header(arrays) if "header" in arrays else {}
     found = {name: _unpack(name, arrays) for name in ("weights", "bias", "patterns")}
     if missing := [name for name, array in found.items() if array is None]:
         raise InputError(
@@ -59,7 +61,7 @@ def unpack(arrays: dict[str, Array], **given: Any) -> Network:
             f"{listed(missing)}"
         )
     if not header:
-        return Network(**found, decay=arrays.get("decay"), **given)
+        return Network(**found, decay=arrays.get("decay", arrays.get("A")), **given)
     try:
         for name in given.keys() - {"tie"}:
             saved = tuple(header[name]) if isinstance(header[name], list) else header[name]

@@ -7,6 +7,7 @@ import numpy as np
 
 from amopt.core.errors import InputError
 from amopt.core.patterns import Patterns, numbers, stray_value
+from amopt.core.progress import logger
 from amopt.core.spec import Kind
 from amopt.core.types import Array, FilePath, Shape
 from amopt.io import pictures, tables
@@ -30,7 +31,7 @@ def read_patterns(path: FilePath, shape: Any = None) -> Patterns:
     with about(path) as file:
         if file.suffix.lower() in NUMPY:
             arrays = read_arrays(file)
-            if "format" in arrays:
+            if "header" in arrays:
                 return unpack(arrays).memories.coded(shape=shape)
             return Patterns.of(the_array(arrays, "patterns")).coded(shape=shape)
         return _patterns(_read_text(file, shape)).coded(shape=shape)
@@ -45,7 +46,7 @@ def read_probes(path: FilePath, shape: Shape | None, graded: bool) -> Patterns |
         return table.values if graded and stray_value(table.values) else _patterns(table)
 
 
-def read_square(path: FilePath, name: str, names: tuple[str, ...]) -> Array:
+def read_square(path: FilePath, name: str, patterns: Patterns) -> Array:
     """An n×n table such as a mask. If it names its rows and columns, they may be in any order."""
     with about(path) as file:
         if file.suffix.lower() in NUMPY:
@@ -55,21 +56,21 @@ def read_square(path: FilePath, name: str, names: tuple[str, ...]) -> Array:
             drawn = pictures.parse(lines)
             return (drawn.values > 0).reshape(-1, drawn.shape[1] if drawn.shape else 1)
         table = tables.parse(tables.split(lines))
-        rows = _order(table.labels or table.names, names, len(table.values))
-        columns = _order(table.names or table.labels, names, table.values.shape[1])
-        return table.values[np.ix_(rows, columns)]
+        if table.values.shape != (patterns.n, patterns.n):
+            return table.values
+        rows = patterns.order_of(_named(table.labels) or table.names)
+        return table.values[np.ix_(rows, patterns.order_of(table.names or _named(table.labels)))]
 
 
-def _order(found: tuple[str, ...], names: tuple[str, ...], size: int) -> list[int]:
-    if len(set(found)) == size == len(names) and set(found) == set(names):
-        return [found.index(name) for name in names]
-    return list(range(size))
+def _named(labels: tuple[str, ...]) -> tuple[str, ...]:
+    return () if all(label.isdigit() for label in labels) else labels
 
 
 def _patterns(table: Table) -> Patterns:
     if stray := stray_value(table.values):
         row, column, fault = stray
-        at_edge = column in (0, table.values.shape[1] - 1) and "coding" not in fault
+        is_whole = table.values[row, column].is_integer() and "coding" not in fault
+        at_edge = is_whole and column in (0, table.values.shape[1] - 1)
         hint = '. If this column holds labels, put "label" above it' if at_edge else ""
         raise InputError(f"{table.place(row, column)}: {fault}{hint}")
     states = Patterns.of(table.values).states
@@ -80,7 +81,10 @@ def _read_text(file: Path, shape: Shape | None) -> Table:
     lines = read_lines(file)
     if pictures.are_drawn(lines) or _digits_are_pictures(lines, shape):
         return pictures.parse(lines)
-    return tables.parse(tables.split(lines))
+    table = tables.parse(tables.split(lines))
+    if table.aside:
+        logger.info(f"{file.name}: {table.aside}")
+    return table
 
 
 def _digits_are_pictures(lines: list[Line], shape: Shape | None) -> bool:
@@ -97,8 +101,8 @@ def _digits_are_pictures(lines: list[Line], shape: Shape | None) -> bool:
     row = next(text for at, text in lines if at == blocks[0].line).strip()
     if row.isdigit() and alike and heights[0] > 2:
         return True
-    commas = "," in row or ";" in row
-    if (commas and (len(blocks) == 2 or heights[0] == 2)) or not (alike or row.isdigit()):
+    squarish = heights[0] > 2 and width < 1.7 * heights[0]
+    if not (row.isdigit() or (alike and (squarish or (len(blocks) > 2 and heights[0] > 2)))):
         return False
     raise InputError(
         f"line {blocks[1].line}: empty lines cut the rows into {len(blocks)} blocks. If each block "

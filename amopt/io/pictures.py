@@ -11,7 +11,8 @@ from amopt.core.types import Shape
 from amopt.io.files import Line
 from amopt.io.tables import Table
 
-ON, OFF = "#*Xx@█1", "._- 0·"
+ON, OFF = "#*Xx@█+1", "._-Oo░· 0"
+INK = re.compile(f"[{re.escape(ON[:-1] + OFF[:-1])}]+")
 PIXELS = re.compile(f"[{re.escape(ON + OFF)}]+")
 SEPARATED = re.compile(r"[+-]?[01]([\s,;]+[+-]?[01])+[\s,;]*")
 
@@ -26,7 +27,7 @@ class Picture:
 def are_drawn(lines: list[Line]) -> bool:
     """Whether the lines can only be pictures: they have labels, or are mostly rows of ink."""
     filled = [text.strip() for _, text in lines if text.strip()]
-    drawn = sum(bool(re.fullmatch(r"[#*Xx@█._\-· ]+", text)) for text in filled)
+    drawn = sum(bool(INK.fullmatch(text)) for text in filled)
     return any(text.startswith(">") for text in filled) or 2 * drawn > len(filled)
 
 
@@ -42,7 +43,11 @@ def parse(lines: list[Line]) -> Table:
     """One row of ±1 for each picture."""
     lines, size = _without_heading(lines)
     lines = [(at, _joined(text)) for at, text in lines]
+    if any("." in text for _, text in lines):  # then a line of dashes is a rule, not a row
+        lines = [(at, text if text.strip("-=_ ") else "") for at, text in lines]
     body = "".join(text for _, text in lines if not text.lstrip().startswith(">"))
+    if "O" in body.upper() and set(body.upper()) - {" "} != {"X", "O"}:
+        raise InputError("O may be on or off; draw with . and #, or with X and O alone")
     if spaces_are_off := not set(body) & set(OFF.replace(" ", "")):
         lines = [(at, text.expandtabs()) for at, text in lines]
     else:
@@ -63,6 +68,8 @@ def parse(lines: list[Line]) -> Table:
 
 def _joined(text: str) -> str:
     """A row such as "1, -1, 1" as "101"."""
+    if text.strip() and not text.strip(",; "):  # a spreadsheet's empty row
+        return ""
     if SEPARATED.fullmatch(text.strip()):
         return re.sub(r"[\s,;+]", "", text.replace("-1", "0"))
     return text

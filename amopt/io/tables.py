@@ -11,15 +11,18 @@ import numpy as np
 
 from amopt.core.errors import InputError
 from amopt.core.types import Array, Shape
+from amopt.core.words import listed
 from amopt.io.files import Line
 
 Row = tuple[int, list[str]]  # its line number and its cells
 
 SEPARATORS = (";", "\t", ",", "|", " ")
 WORDS = {"true": 1.0, "false": 0.0}
-LABEL_HEADER = re.compile(
-    r"|#|labels?|names?|id|index|class|target|patterns?|letter|char(acter)?|digit|unnamed: \d+"
-)
+LABEL_HEADER = re.compile(r"|#|labels?|class|target|patterns?|letter|char(acter)?|digit")
+INDEX_HEADER = re.compile(r"names?|id|index|unnamed: \d+")
+MISSING = re.compile(r"|n/?a|null|none|\?|-+|#[a-z/0]{3,}[!?]?", re.IGNORECASE)
+COMMENT = re.compile(r"\s*(#(?![,;\t]|[A-Z/0]{3,}[!?]?([,;\t]|$))|%|//)")
+BRACKETS = re.compile(r"^\s*(\w+\s*=\s*)?(array)?[\[(\s]*\[|\][\]),;\s]*$|(?<=\d)\s+[#%]\s.*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class Table:
     shape: Shape | None = None
     lines: Sequence[int] = ()
     columns: Sequence[int] = ()
+    aside: str = ""  # what was read as something else than numbers
 
     def place(self, row: int, column: int) -> str:
         if self.lines:
@@ -53,17 +57,30 @@ def number(cell: str) -> float | None:
 
 def split(lines: list[Line]) -> list[Row]:
     """Cells, by the separator that yields the most numbers."""
-    lines = [(at, text) for at, text in lines if text.strip()]
+    lines = [(at, BRACKETS.sub("", text)) for at, text in lines if text.strip(" \t|-:")]
+    comments = [line for line in lines if COMMENT.match(line[1])]
+    lines = [line for line in lines if not COMMENT.match(line[1]) and line[1].strip()]
+    if all(text.rstrip().endswith(";") for _, text in lines[:-1]):  # as in MATLAB
+        lines = [(at, text.rstrip().removesuffix(";")) for at, text in lines]
+    # NumPy writes its header as a comment.
+    above = [(at, text.lstrip("# ")) for at, text in comments if lines and at == lines[0][0] - 1]
     sample = [text for _, text in lines[-20:]]
 
     def numbers_found(separator: str) -> int:
         return sum(number(cell) is not None for text in sample for cell in _cells(text, separator))
 
     separator = max(SEPARATORS, key=numbers_found)
-    return [(at, _cells(text, separator)) for at, text in lines]
+    rows = [(at, _cells(text, separator)) for at, text in lines]
+    for at, text in above:
+        cells = _cells(text, separator)
+        is_header = separator != " " and len(cells) == len(rows[0][1]) > 1
+        if is_header and all(number(cell) is None for cell in cells):
+            rows.insert(0, (at, cells))
+    return rows
 
 
 def _cells(text: str, separator: str) -> list[str]:
+    text = re.sub(r"^([^,;\t:]+)\s*:\s*(?=[+-]?[01]\b.)", rf'"\1"{separator}', text)  # "A: 1,0"
     if separator == " ":
         text = " ".join(text.split())
     try:
@@ -83,29 +100,36 @@ def parse(rows: list[Row]) -> Table:
     first = 0
     while first < len(rows) - 1 and _is_heading(rows[first][1], numeric[first], usual):
         first += 1
-    body = [
-        row
-        for row, count in zip(rows[first:], numeric[first:], strict=True)
-        if count or not row[1][0].startswith("#")
-    ]
+    body = rows[first:]
     above = rows[first - 1][1] if first else []
     width = _common_width(body, len(above))
     header = [""] * (width - len(above)) + above if width - 1 <= len(above) <= width else []
-    if len(above) == 1 or above[:1] == ["#"]:
-        header = header if width == 1 else []
+    if len(above) == 1 < width:
+        header = []
     columns = list(zip(*(cells for _, cells in body), strict=True))
     kept, labels = _data_columns(columns, header)
     lines = [at for at, _ in body]
+    unread = [k + 1 for k, column in enumerate(columns) if k not in kept and any(column)]
+    aside = [f"line {at} is a heading" for at, _ in rows[:first]]
+    aside += [f"column {k} holds labels" for k in unread]
 
     if len(kept) == 1 and all(re.fullmatch("[01]{2,}", cell) for cell in columns[kept[0]]):
         bits = [(at, list(cell)) for at, cell in zip(lines, columns[kept[0]], strict=True)]
         places = range(1, _common_width(bits, 0) + 1)
-        return Table(np.array([row for _, row in bits], float), labels, (), None, lines, places)
+        return Table(
+            np.array([row for _, row in bits], float),
+            labels,
+            (),
+            None,
+            lines,
+            places,
+            listed(aside),
+        )
 
     values = np.array([[number(cell) for cell in columns[k]] for k in kept], float).T
-    names = tuple(header[k].removeprefix("# ") for k in kept) if header else ()
+    names = tuple(header[k] for k in kept) if header else ()
     names = () if all(number(name) is not None for name in names) else names
-    table = Table(values, labels, names, None, lines, [k + 1 for k in kept])
+    table = Table(values, labels, names, None, lines, [k + 1 for k in kept], listed(aside))
     for row, column in np.argwhere(~np.isfinite(values))[:1]:
         cell = columns[kept[column]][row]
         fault = f"{cell!r} is not a number" if cell else "this cell is empty"
@@ -129,12 +153,11 @@ def _counts_up(cells: Sequence[str], least: int) -> bool:
 
 def _is_heading(cells: list[str], numeric: int, usual: int) -> bool:
     """A title or a header. A row of data with a slip in it is neither, and must be reported."""
-    if cells[0].startswith("#") and (cells[0] != "#" or numeric < usual):
-        return True
     if _counts_up(cells[number(cells[0]) is None :], least=1 if not cells[0] else 2):
         return True
-    filled = sum(map(bool, cells))
-    return numeric < filled and 2 * numeric < usual
+    words = re.findall(r"[^\s,;|]+", " ".join(cells))
+    bits = sum(bool(re.fullmatch(r"[+-]?[01](\w?[01]+)*\w?|\w[01]{3,}", word)) for word in words)
+    return numeric < sum(map(bool, cells)) and 2 * numeric < usual and 2 * bits <= len(words)
 
 
 def _common_width(rows: list[Row], header: int) -> int:
@@ -153,13 +176,18 @@ def _data_columns(
 ) -> tuple[list[int], tuple[str, ...]]:
     """The columns that are left when labels and indices are taken off both ends, and the labels."""
 
+    def states(k: int) -> int:
+        return sum(number(cell) in (-1, 0, 1) for cell in columns[k])
+
     def is_text(k: int) -> bool:
-        states = sum(number(cell) in (-1, 0, 1) for cell in columns[k])
-        return 2 * states < len(columns[k]) and None in map(number, columns[k])
+        words = any(number(cell) is None and not MISSING.fullmatch(cell) for cell in columns[k])
+        return not any(columns[k]) or (words and 2 * states(k) < len(columns[k]))
 
     def is_label(k: int) -> bool:
-        named = bool(header) and LABEL_HEADER.fullmatch(header[k].lower()) is not None
-        return named or is_text(k) or _counts_up(columns[k], least=2 if header else 3)
+        title = header[k].lower() if header else "?"
+        unique = len(set(columns[k])) == len(columns[k])
+        named = LABEL_HEADER.fullmatch(title) or (INDEX_HEADER.fullmatch(title) and unique)
+        return bool(named) or is_text(k) or _counts_up(columns[k], least=2 if header else 3)
 
     kept, aside = list(range(len(columns))), []
     for end in (0, -1):

@@ -111,6 +111,17 @@ class Variables:
             upper=self.upper[kept],
         )
 
+    def untied(self) -> "Variables":
+        """A relaxation in which every entry has a variable of its own."""
+        lower, upper = self.lower[self.variable], self.upper[self.variable]
+        return replace(self, variable=np.arange(len(self.variable)), lower=lower, upper=upper)
+
+    def with_feedback(self, neurons: Array) -> "Variables":
+        """These variables, with self-feedback on no other neurons."""
+        kept = np.ones(len(self), bool)
+        kept[self.loops] = np.isin(self.owner[self.loops], neurons)
+        return self.only(kept)
+
     def matrix(self, values: Array) -> Sparse:
         """[W | b], in `unit`s."""
         return sparse.csr_array(

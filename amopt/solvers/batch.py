@@ -50,7 +50,7 @@ def _in_flight(
 ) -> Iterator[tuple[list[Place], list[bytes], Future[list[Answer]]]]:
     """Submitted bundles, in order. Only a few are written out ahead of the workers."""
     queue: deque[tuple[list[Place], list[bytes], Future[list[Answer]]]] = deque()
-    for places, fresh in _bundles(program):
+    for places, fresh in () if budget.deadline.passed else _bundles(program):
         if budget.deadline.passed:
             break
         queue.append((places, list(fresh), submit(list(fresh.values()))))

@@ -36,10 +36,8 @@ def impossible(
     neurons = tuple(np.unique(proof.neuron).tolist())
     patterns = tuple(problem.patterns.distinct[np.unique(proof.state)].tolist())
     reason = _reason(problem, neurons, patterns, wanted)
-    if wanted:
-        remedies = [f"lower `min_margin` to {bound:.6g} or less", "raise `max_weight`"]
-    else:
-        remedies = list(_remedies(problem, neurons, patterns, demand))
+    remedies = [f"lower `min_margin` to {bound:.6g} or less"] if wanted else []
+    remedies += _remedies(rows.variables, neurons, patterns, wanted, budget)
     others = int(failed.sum()) - 1
     kind = "neuron" if rows.variables.parts == problem.patterns.n else "coupled set"
     more = f" ({counted(others, 'other ' + kind)} cannot be satisfied either)" if others else ""
@@ -74,19 +72,27 @@ def _reason(
 
 
 def _remedies(
-    problem: Problem, neurons: tuple[int, ...], patterns: tuple[int, ...], demand: Demand
+    variables: Variables,
+    neurons: tuple[int, ...],
+    patterns: tuple[int, ...],
+    wanted: float,
+    budget: Budget,
 ) -> Iterator[str]:
     """Each relaxation that is seen to lift the conflict."""
+    problem = variables.problem
     smaller = replace(problem, patterns=problem.patterns[list(patterns)])
     tried = set()
     for option, value, advice in _relaxations(problem):
-        if option in tried or demand.budget.deadline.passed:
+        if option in tried or budget.deadline.passed:
             continue
         try:
-            rows = Inequalities.storage(Variables.of(smaller.changed(**{option: value})))
+            relaxed = Variables.of(smaller.changed(**{option: value}))
         except InputError:  # the relaxed network is past the size limit
             continue
-        if demand.is_met(rows.take(np.isin(rows.neuron, neurons))):
+        if option != "self_feedback":
+            relaxed = relaxed.with_feedback(variables.owner[variables.loops])
+        rows = Inequalities.storage(relaxed)
+        if Demand(wanted / relaxed.unit, budget).is_met(rows.take(np.isin(rows.neuron, neurons))):
             tried.add(option)
             yield advice
     labels = [problem.patterns.label(pattern) for pattern in patterns]
@@ -97,10 +103,11 @@ def _relaxations(problem: Problem) -> Iterator[tuple[str, Any, str]]:
     spec, patterns = problem.spec, problem.patterns
     if spec.self_feedback == "none":
         yield "self_feedback", "auto", "allow self-feedback (`self_feedback` auto)"
-    if spec.weight_bound == spec.leak:
-        yield "max_weight", 2.0, "raise `max_weight` above 1"
-    if not spec.bias_bound:
-        yield "max_bias", 1.0, "allow a bias (`max_bias`)"
+    if spec.self_feedback == "auto":
+        yield "self_feedback", "free", "allow more self-feedback (`self_feedback` free)"
+    yield "max_weight", 100 * spec.weight_bound, "raise `max_weight`"
+    more_bias = "raise `max_bias`" if spec.bias_bound else "allow a bias (`max_bias`)"
+    yield "max_bias", 100 * max(spec.weight_bound, spec.bias_bound), more_bias
     if spec.symmetric:
         yield "symmetric", False, "drop `symmetric`"
     if spec.grid_radius is not None and patterns.shape:

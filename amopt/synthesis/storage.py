@@ -63,8 +63,11 @@ def store(problem: Problem, budget: Budget) -> Point:
 
     This step is always HiGHS's, since solvers differ on which neurons get self-feedback.
     """
-    rows = Inequalities.storage(Variables.of(problem))
-    variables, auto = rows.variables, problem.spec.self_feedback == "auto"
+    return _store(Variables.of(problem), budget)
+
+
+def _store(variables: Variables, budget: Budget) -> Point:
+    rows, auto = Inequalities.storage(variables), variables.problem.spec.self_feedback == "auto"
     optional = np.zeros(len(variables), bool)
     optional[variables.loops] = auto
 
@@ -74,6 +77,9 @@ def store(problem: Problem, budget: Budget) -> Point:
 
     program = steps.least_feedback(rows) if auto else plain
     unsettled = point.margins < 0.1
+    if unsettled.any() and variables.parts < variables.n:
+        # Nearly every conflict is one neuron's own, and that is far quicker to find.
+        _store(variables.untied(), budget)
     solution = highs.solve(program.within(unsettled), budget)
     point = point.mixed(solution.values, unsettled & (solution.stops == "solved"))
     if point.margin <= NOTHING:

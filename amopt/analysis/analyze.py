@@ -1,0 +1,131 @@
+"""Everything that is known about a network, with each figure marked as exact or sampled."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import NamedTuple
+
+from amopt.analysis import robustness
+from amopt.analysis.attractors import Attractors, Count, attractors, count_or_search, kept, spurious
+from amopt.analysis.counting import Sweep
+from amopt.analysis.curves import RecallPoint, recall_curve, recall_point, repaired_flips
+from amopt.analysis.robustness import Guarantee, Perturbation, YieldPoint
+from amopt.analysis.sampling import affordable
+from amopt.analysis.verify import Verification, verify
+from amopt.core.network import Network
+from amopt.core.settings import AnalyzeOptions, RecallOptions
+from amopt.core.types import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """What a network really does.
+
+    Attributes
+    ----------
+    attractors
+        The counts with their marks, the basins' shares, and the census if there was one.
+    repairs
+        For each pattern of a Hopfield network, the flips that one synchronous step is proved to
+        repair; -1 if it is no fixed point.
+    recall, yields, guarantee
+        The recall curve, the yields and Theorem 1's verdict, where options asked for them.
+    """
+
+    verification: Verification
+    attractors: Attractors
+    repairs: Array | None
+    recall: tuple[RecallPoint, ...]
+    yields: tuple[YieldPoint, ...]
+    guarantee: Guarantee | None
+
+    @property
+    def network(self) -> Network:
+        return self.verification.network
+
+    @property
+    def fixed_points(self) -> int:
+        """How many; a lower bound unless `exact`. For a graded network, its binary memories."""
+        return self.attractors.fixed_points.value
+
+    @property
+    def exact(self) -> bool:
+        """Whether `fixed_points` and `spurious` are exact."""
+        return self.attractors.fixed_points.exact
+
+    @property
+    def spurious(self) -> int:
+        return self.attractors.spurious.value
+
+    @property
+    def cycles(self) -> int:
+        return self.attractors.cycles.value
+
+    @property
+    def stable_equilibria(self) -> int | None:
+        """For a graded network: its binary memories, and those with unsaturated neurons."""
+        others = self.attractors.unsaturated
+        return others and self.fixed_points + others.value
+
+    @property
+    def basins(self) -> list[int]:
+        """For each pattern, the states that end in it: an estimate, unless there was a census."""
+        ratios = (share.value.as_integer_ratio() for share in self.attractors.shares)
+        return [
+            max((top << self.network.n) // bottom, int(is_fixed))
+            for (top, bottom), is_fixed in zip(ratios, kept(self.network), strict=True)
+        ]
+
+    @property
+    def convergence(self) -> str:
+        """What symmetry guarantees."""
+        network = self.network
+        if not network.symmetric:
+            return "not guaranteed, since the weights are not symmetric"
+        if network.dynamics == "cnn":
+            return "guaranteed, since T is symmetric: every run ends at an equilibrium"
+        sweeps = (network.weights.diagonal() >= 0).all()
+        return "cycles have two states at most, since W is symmetric" + (
+            "; one neuron at a time, every run ends at a fixed point" if sweeps else ""
+        )
+
+    def __repr__(self) -> str:
+        found = self.attractors
+        return f"<Analysis: fixed points {found.fixed_points}, cycles {found.cycles}>"
+
+
+class Glance(NamedTuple):
+    """The two figures that show whether a large margin hides a useless memory."""
+
+    spurious: Count
+    recall: RecallPoint
+
+
+def analyze(network: Network, options: AnalyzeOptions) -> Analysis:
+    options.check_fits(network.dynamics)
+    change, guarantee = options.perturbation, None
+    if change is not None:
+        worst = not isinstance(change, Perturbation)
+        guarantee = robustness.theorem_1(
+            network, robustness.worst_case(network) if worst else change
+        )
+
+    found = attractors(network, options)
+    samples = options.samples or affordable(network)
+    curve: tuple[RecallPoint, ...] = ()
+    if options.recall or options.noise or options.levels:
+        curve = recall_curve(network, options.levels, options.noise or "flips", samples, options)
+    faults = product(options.weight_error or [0.0], options.stuck or [0.0])
+    yields = tuple(
+        robustness.monte_carlo_yield(network, error, options.relative, stuck, samples, options.seed)
+        for error, stuck in (faults if options.weight_error or options.stuck else ())
+    )
+    repairs = None if network.graded else repaired_flips(network)
+    return Analysis(verify(network), found, repairs, curve, yields, guarantee)
+
+
+def glance(network: Network, flips: float = 0.1, seed: int = 0) -> Glance:
+    """A quick count of spurious states, and a quick recall rate."""
+    runs = affordable(network, most=500, work=3e7)
+    fixed = count_or_search(Sweep.of(network), network, 1e6, runs, seed)
+    options = RecallOptions(seed=seed, max_steps=2000 if network.dynamics == "cnn" else 100)
+    return Glance(spurious(network, fixed), recall_point(network, flips, "flips", runs, options))

@@ -1,0 +1,156 @@
+"""Fixed points, cycles and basins, by an exact method where one is affordable."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from amopt.analysis import census as censuses
+from amopt.analysis import equilibria
+from amopt.analysis.counting import Sweep, TooLarge
+from amopt.analysis.recall import reached_patterns, run
+from amopt.analysis.sampling import Share, affordable
+from amopt.analysis.search import distinct_cycles, find_fixed_points
+from amopt.core.dynamics import CYCLE, FIXED, Ending, Gates
+from amopt.core.errors import InputError
+from amopt.core.network import Network
+from amopt.core.patterns import distinct_rows, find_rows
+from amopt.core.progress import report
+from amopt.core.settings import AnalyzeOptions
+from amopt.core.types import Array
+
+SURE_WIDTH = 34  # remembered neurons up to which a count runs to its end; 12×12 cells need 27
+TRIAL_WORK = 4e6  # partial states that a wider count may try; pruning often makes it enough
+USUAL_WORK = 1e9  # a few minutes; only an exact request goes further
+ALL_CORNERS = 12  # neurons up to which a graded network is run from every corner
+
+Method = Literal["census", "corners", "sample"]
+
+
+class Count(NamedTuple):
+    """A count that is exact, or else a lower bound from a search."""
+
+    value: int
+    exact: bool
+
+    def __str__(self) -> str:
+        return f"{self.value:,} (exact)" if self.exact else f"at least {self.value:,} (sampled)"
+
+
+@dataclass(frozen=True, eq=False)
+class Attractors:
+    """
+    Attributes
+    ----------
+    fixed_points
+        For a graded network, its binary memories.
+    spurious
+        Those that are not patterns.
+    unsaturated
+        For a graded network, its other stable equilibria.
+    shares
+        For each pattern, the share of all corners that end in it.
+    basins_by
+        "census" is exact; "corners" simulates each one; "sample" simulates random ones.
+    """
+
+    fixed_points: Count
+    spurious: Count
+    cycles: Count
+    shares: tuple[Share, ...]
+    basins_by: Method
+    unsaturated: Count | None = None
+    census: censuses.Census | None = field(default=None, repr=False)
+
+
+def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
+    small = network.n <= censuses.MAX_NEURONS
+    if small and not network.graded and options.exact is not False:
+        census = censuses.census(network)
+        shares = tuple(Share.exact(size / 2**network.n) for size in census.basins.tolist())
+        fixed, cycles = Count(census.fixed_points, True), Count(census.cycles, True)
+        return Attractors(fixed, spurious(network, fixed), cycles, shares, "census", None, census)
+
+    listable = equilibria.diagonal_rules_out(network) or network.n <= equilibria.MAX_NEURONS
+    rng = np.random.default_rng(options.seed)
+    samples = options.samples or affordable(network)
+    fixed = _count(network, options.exact, samples, rng)
+
+    report("running random states")
+    every = network.n <= ALL_CORNERS and options.exact is not False
+    on = rng.random((samples, network.n)) < 0.5
+    on = censuses.bits(np.arange(2**network.n), network.n) if every else on
+    end = run(network, 2.0 * on - 1, options.model_copy(update={"update": None}))
+    cycles, unsaturated = _cycles(network, end), None
+    if network.graded and listable:
+        unsaturated = Count(len(equilibria.unsaturated_equilibria(network)), True)
+    elif network.graded:
+        unsaturated = Count(_unsaturated_ends(network, end), False)
+    shares = _shares(network, end)
+    if every:
+        shares = tuple(Share.exact(share.value) for share in shares)
+    method: Method = "corners" if every else "sample"
+    return Attractors(fixed, spurious(network, fixed), cycles, shares, method, unsaturated)
+
+
+def spurious(network: Network, fixed: Count) -> Count:
+    return Count(fixed.value - int(kept(network)[network.memories.distinct].sum()), fixed.exact)
+
+
+def kept(network: Network) -> Array:
+    """Which patterns are fixed points. Under a tie rule, one may be so with a margin of zero."""
+    on = network.memories.on
+    return (Gates.of(network).all_at_once(on) == on).all(axis=1)
+
+
+def count_or_search(sweep: Sweep, network: Network, work: float, runs: int, seed: Any) -> Count:
+    """The exact count if it takes no more than `work`, and otherwise what a search finds."""
+    try:
+        return Count(sweep.count(work), True)
+    except TooLarge:
+        report("searching for spurious states")
+        rng = np.random.default_rng(seed)
+        return Count(len(find_fixed_points(network, runs, rng)), False)
+
+
+def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Generator) -> Count:
+    sweep = Sweep.of(network)
+    if exact is False:
+        return count_or_search(sweep, network, 0, 4 * samples, rng)
+    work = TRIAL_WORK if sweep.width > SURE_WIDTH else np.inf if exact else USUAL_WORK
+    if not exact:
+        return count_or_search(sweep, network, work, 4 * samples, rng)
+    try:
+        return Count(sweep.count(work), True)
+    except TooLarge:
+        raise InputError(
+            f"an `exact` count must follow {sweep.width} of these {network.n} neurons at a time. "
+            f"It works up to about {SURE_WIDTH}: dense networks of {SURE_WIDTH} neurons, or grids "
+            "of radius 1 that are 12 cells wide. Without `exact`, a search gives a lower bound"
+        ) from None
+
+
+def _cycles(network: Network, end: Ending) -> Count:
+    if network.dynamics == "cnn" and network.symmetric:
+        return Count(0, True)
+    if network.graded:  # two runs on one orbit cannot be told from runs on two
+        return Count(int((end.kind == CYCLE).any()), False)
+    return Count(distinct_cycles(network, end), False)
+
+
+def _shares(network: Network, end: Ending) -> tuple[Share, ...]:
+    on = network.memories.on
+    hits = np.bincount(reached_patterns(network, end) + 1, minlength=len(on) + 1)[1:]
+    return tuple(
+        Share.of(count, len(end.kind)) if is_fixed else Share.exact(0)
+        for count, is_fixed in zip(hits[find_rows(on, on)], kept(network), strict=True)
+    )
+
+
+def _unsaturated_ends(network: Network, end: Ending) -> int:
+    """The regions in which runs came to rest at a stable equilibrium. Each holds just one."""
+    outputs = end.states[end.kind == FIXED]
+    high, low = outputs > 1 - 1e-6, outputs < -1 + 1e-6
+    regions = distinct_rows(np.hstack([high, low])[~(high | low).all(axis=1)])
+    frees = ~(regions[:, : network.n] | regions[:, network.n :])
+    return sum(equilibria.is_stable(network, np.flatnonzero(free)) for free in frees)

@@ -1,0 +1,69 @@
+"""Stable equilibria of a graded network in which some neurons are not saturated."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from amopt.analysis.census import bits
+from amopt.core.errors import InputError
+from amopt.core.network import Network
+from amopt.core.progress import report
+from amopt.core.types import Array
+
+MAX_NEURONS = 16  # each is low, high or in between: 3ⁿ regions
+EDGE = 1e-9  # an equilibrium this near the edge of its region, or of stability, does not count
+
+
+def diagonal_rules_out(network: Network) -> bool:
+    """With T_ii ≥ a_i everywhere, no block of T − A has a negative trace, so none is stable."""
+    return bool((network.weights.diagonal() >= network.decay).all())
+
+
+def unsaturated_equilibria(network: Network) -> Array:
+    """The outputs sat(x) of all such asymptotically stable equilibria, one a row.
+
+    >>> unsaturated_equilibria(Network([[-1]], [1], [[1]], "cnn"))
+    array([[0.5]])
+    """
+    n = network.n
+    if diagonal_rules_out(network):
+        return np.zeros((0, n))
+    if n > MAX_NEURONS:
+        raise InputError(
+            f"equilibria with unsaturated neurons are listed for up to {MAX_NEURONS} neurons, "
+            f"and this network has {n}"
+        )
+    linear = network.weights - np.diag(network.decay)
+    found = [np.zeros((0, n))]
+    for free in _stable_blocks(linear):
+        held = np.setdiff1d(np.arange(n), free)
+        outputs = np.zeros((2 ** len(held), n))
+        outputs[:, held] = 2.0 * bits(np.arange(len(outputs)), len(held)) - 1
+        push = outputs @ linear[free].T + network.bias[free]
+        outputs[:, free] = -push @ np.linalg.inv(linear[np.ix_(free, free)]).T
+        outputs = outputs[(abs(outputs[:, free]) < 1 - EDGE).all(axis=1)]
+        margins = outputs[:, held] * (outputs @ linear[held].T + network.bias[held])
+        found.append(outputs[(margins > 1e3 * network.rounding[held]).all(axis=1)])
+    return np.concatenate(found)
+
+
+def _stable_blocks(linear: Array) -> Iterator[Array]:
+    """The sets of neurons whose block of T − A has all its eigenvalues on the left."""
+    n = len(linear)
+    for size in range(1, n + 1):
+        report("looking for unsaturated equilibria", size - 1, n)
+        sets = np.array(list(combinations(range(n), size)))
+        sets = sets[linear.diagonal()[sets].sum(axis=1) < 0]
+        yield from sets[_decays(linear[sets[:, :, None], sets[:, None, :]])]
+
+
+def is_stable(network: Network, free: Array) -> bool:
+    """Whether an equilibrium with just these neurons unsaturated is stable."""
+    block = sparse.csr_array(network.weights[free][:, free]).toarray()
+    return bool(_decays(block - np.diag(network.decay[free])))
+
+
+def _decays(blocks: Array) -> Array:
+    return np.linalg.eigvals(blocks).real.max(axis=-1) < -EDGE * abs(blocks).max(axis=(-2, -1))

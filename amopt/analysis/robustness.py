@@ -1,0 +1,150 @@
+"""What storage survives: Liu & Michel's Theorem 1 and Corollary 2, and yield by Monte Carlo."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from amopt.analysis.sampling import Share
+from amopt.analysis.verify import verify
+from amopt.core.errors import InputError, blame
+from amopt.core.network import Network, neuron_values
+from amopt.core.patterns import numbers
+from amopt.core.progress import report
+from amopt.core.types import Array
+
+
+class Perturbation(NamedTuple):
+    """ΔT, ΔI and ΔA (its diagonal, or the matrix); or ΔW and Δb. What is left out is zero."""
+
+    weights: Any = None
+    bias: Any = None
+    decay: Any = None
+
+
+class Guarantee(NamedTuple):
+    """Theorem 1 for one perturbation.
+
+    Attributes
+    ----------
+    size
+        ‖A⁻¹ΔA‖ + ‖A⁻¹ΔT‖ + ‖A⁻¹ΔI‖, each the largest row sum. For Hopfield, ‖ΔW‖ + ‖Δb‖.
+    bound
+        ν − 1, or the margin.
+    guaranteed
+        Whether size < bound. This is enough for storage, but not needed.
+    margin_after
+        The margin that the perturbed network really has.
+    """
+
+    size: float
+    bound: float
+    guaranteed: bool
+    margin_after: float
+
+
+class YieldPoint(NamedTuple):
+    """The share of faulty copies of a network that still store every pattern."""
+
+    weight_error: float
+    relative: bool
+    stuck: float
+    stored: Share
+
+
+def perturbed(network: Network, change: Perturbation) -> Network:
+    with blame("the perturbation"):
+        weights, bias, decay = _arrays(network, change)
+        return replace(
+            network,
+            weights=network.weights + weights,
+            bias=network.bias + bias,
+            decay=network.decay + decay,
+            patterns=network.memories,
+            spec=None,
+        )
+
+
+def theorem_1(network: Network, change: Perturbation) -> Guarantee:
+    """
+    >>> theorem_1(Network([[8]], [0], [[1]], "cnn", decay=2), Perturbation(weights=[[-4]]))
+    Guarantee(size=2.0, bound=3.0, guaranteed=True, margin_after=1.0)
+    """
+    after = verify(perturbed(network, change)).margin
+    weights, bias, decay = _arrays(network, change)
+    scale = network.decay if network.graded else 1.0
+    size = float(sum((rows / scale).max() for rows in (abs(weights).sum(1), abs(bias), abs(decay))))
+    bound = verify(network).margin
+    return Guarantee(size, bound, size < bound * (1 - 1e-12), after)
+
+
+def scaled(network: Network, k: float) -> Network:
+    """Corollary 2: kA, kT and kI have the same equilibria and the same ν, for any k > 0."""
+    if not k > 0:
+        raise InputError(f"a scale must be positive, not {k}")
+    weights, bias, decay = k * network.weights, k * network.bias, k * network.decay
+    memories = network.memories
+    return replace(network, weights=weights, bias=bias, decay=decay, patterns=memories, spec=None)
+
+
+def worst_case(network: Network) -> Perturbation:
+    """A perturbation of exactly the bound's size that loses a pattern: the bound is tight.
+
+    It is spread over the existing weights of the weakest neuron, or else goes on its bias.
+    """
+    check = verify(network)
+    pattern, i = check.weakest
+    x = network.patterns[pattern]
+    push = -(1 if x[i] > 0 else -1) * max(check.margin, 0) * (network.decay[i] or 1.0)
+    row = sparse.csr_array(network.weights[[i]]).indices
+    heard = row[x[row] != 0]
+    if not len(heard):
+        return Perturbation(bias=push * (np.arange(network.n) == i))
+    entries = (push * x[heard] / len(heard), (np.full(len(heard), i), heard))
+    change = sparse.csr_array(entries, shape=(network.n, network.n))
+    return Perturbation(change if sparse.issparse(network.weights) else change.toarray())
+
+
+def monte_carlo_yield(
+    network: Network,
+    weight_error: float = 0.0,
+    relative: bool = False,
+    stuck: float = 0.0,
+    trials: int = 2000,
+    seed: Any = 0,
+) -> YieldPoint:
+    """Give each weight that is not zero its own Gaussian error, and its own chance of sticking."""
+    rng, n = np.random.default_rng(seed), network.n
+    weights = sparse.csr_array(network.weights)
+    spread = weight_error * (abs(weights.data) if relative else 1.0)
+    batch = max(1, 2**21 // (weights.nnz + network.patterns.size))
+    signs, good = network.memories.signs.T, 0
+    for first in range(0, trials, batch):
+        report("building faulty copies", first, trials)
+        values = np.tile(weights.data, (min(batch, trials - first), 1))
+        if weight_error:
+            values += spread * rng.standard_normal(values.shape)
+        if stuck:
+            values *= rng.random(values.shape) >= stuck
+        # The copies, one under the other, make one matrix.
+        ends = np.append(0, np.cumsum(np.tile(np.diff(weights.indptr), len(values))))
+        columns = np.tile(weights.indices, len(values))
+        copies = sparse.csr_array((values.ravel(), columns, ends), shape=(len(values) * n, n))
+        copies = copies.toarray() if 8 * weights.nnz > n * n else copies
+        fields = (copies @ network.patterns.T.astype(float)).reshape(len(values), n, -1)
+        margins = signs * (fields + network.bias[:, None])
+        good += (margins > (network.decay + network.rounding)[:, None]).all(axis=(1, 2)).sum()
+    return YieldPoint(weight_error, relative, stuck, Share.of(good, trials))
+
+
+def _arrays(network: Network, change: Perturbation) -> tuple[Any, Array, Array]:
+    n, weights = network.n, change.weights
+    if weights is None:
+        weights = sparse.csr_array((n, n))
+    elif not sparse.issparse(weights):
+        weights = numbers(weights, "weights")
+    if weights.shape != (n, n):
+        raise InputError(f"weights has the shape {weights.shape}, and the network's is ({n}, {n})")
+    bias = neuron_values(0 if change.bias is None else change.bias, n, "bias")
+    return weights, bias, neuron_values(0 if change.decay is None else change.decay, n, "decay")

@@ -1,0 +1,140 @@
+"""An analysis as facts for --json and as lines of text."""
+
+from typing import Any
+
+import numpy as np
+
+from amopt.analysis.analyze import Analysis, Glance
+from amopt.analysis.attractors import Count
+from amopt.analysis.equilibria import diagonal_rules_out
+from amopt.core.network import Network
+from amopt.core.words import counted, listed
+from amopt.views.design import Rows, network_rows, verification_facts
+from amopt.views.drawing import table
+
+MOST_PATTERNS = 64  # rows of the table of basins; --json has them all
+BASINS = {"census": "exact", "corners": "every corner simulated", "sample": "sampled"}
+LEVEL = {"flips": "bits flipped", "gaussian": "Gaussian σ", "uniform": "uniform ±"}
+
+
+def plain(value: Any) -> Any:
+    """Named tuples and arrays as what JSON can hold."""
+    if hasattr(value, "_asdict"):
+        return {name: plain(item) for name, item in value._asdict().items()}
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [plain(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+def analysis_facts(analysis: Analysis) -> dict[str, Any]:
+    found, census = analysis.attractors, analysis.attractors.census
+    names = ("fixed_points", "exact", "spurious", "cycles", "stable_equilibria", "convergence")
+    facts = {name: getattr(analysis, name) for name in names} | {
+        # An estimate with hundreds of digits says no more than its share does.
+        "basins": analysis.basins if analysis.network.n <= 1000 else [None] * len(found.shares),
+        "basin_shares": found.shares,
+        "basins_exact": found.basins_by == "census",
+        "cycles_exact": found.cycles.exact,
+        "stable_equilibria_exact": found.unsaturated and found.unsaturated.exact and analysis.exact,
+        "basins_by_distance": census and census.by_distance,
+        "repairs": analysis.repairs,
+        "recall": analysis.recall,
+        "yield": analysis.yields,
+        "perturbation": analysis.guarantee,
+    }
+    return {k: plain(v) for k, v in facts.items()} | verification_facts(analysis.verification)
+
+
+def analysis_lines(analysis: Analysis) -> list[str]:
+    sections = [_summary(analysis), _patterns(analysis), _curve(analysis), _yields(analysis)]
+    return [line for section in sections if section for line in ["", *section]][1:]
+
+
+def glance_facts(glance: Glance) -> dict[str, Any]:
+    spurious, point = glance
+    facts = {"spurious": spurious.value, "spurious_exact": spurious.exact}
+    return facts | {"recall": point.recall.value, "recall_flips": point.level}
+
+
+def glance_rows(glance: Glance, network: Network) -> Rows:
+    spurious, point = glance
+    flips = counted(round(point.level * network.n), "bit")
+    return [
+        ("spurious", _spurious(spurious)),
+        ("recall", f"{point.recall} of {point.recall.trials} probes with {flips} flipped"),
+    ]
+
+
+def _spurious(count: Count) -> str:
+    return str(count) if count.exact or count.value else "none found (sampled)"
+
+
+def _summary(analysis: Analysis) -> list[str]:
+    network, found, check = analysis.network, analysis.attractors, analysis.verification
+    nu = f", so ν = {check.nu:.6g}" if check.nu is not None else ""
+    lost = (
+        "" if check.stored else f"; not stored: {listed(map(network.memories.label, check.lost))}"
+    )
+    rows = [
+        *network_rows(network),
+        ("margin", f"{check.margin:.6g}{nu}{lost}"),
+        ("binary memories" if network.graded else "fixed points", str(found.fixed_points)),
+        ("spurious", _spurious(found.spurious)),
+    ]
+    if found.unsaturated:
+        total = Count(analysis.stable_equilibria or 0, analysis.exact and found.unsaturated.exact)
+        rules = "rules them out" if diagonal_rules_out(network) else "does not rule them out"
+        rows.append(("unsaturated", f"{_spurious(found.unsaturated)}; the diagonal {rules}"))
+        rows.append(("stable equilibria", str(total)))
+    cycles = _spurious(found.cycles)
+    if found.census and found.cycles.value:
+        lengths = np.unique(found.census.lengths)
+        cycles += f", of length {listed(lengths[lengths > 1], most=6) or 'unknown'}"
+    rows += [("cycles", cycles), ("convergence", analysis.convergence)]
+    if verdict := analysis.guarantee:
+        holds = "<" if verdict.guaranteed else "is not under"
+        promise = "storage is guaranteed" if verdict.guaranteed else "there is no guarantee"
+        text = f"its size {verdict.size:.6g} {holds} {verdict.bound:.6g}, so {promise}"
+        rows.append(("perturbation", f"{text}; the margin becomes {verdict.margin_after:.6g}"))
+    return table(rows)
+
+
+def _patterns(analysis: Analysis) -> list[str]:
+    found, memories = analysis.attractors, analysis.network.memories
+    columns: dict[str, list[Any]] = {"": [memories.label(k) for k in range(len(memories))]}
+    if found.basins_by != "sample":
+        columns[f"basin ({BASINS[found.basins_by]})"] = [f"{size:,}" for size in analysis.basins]
+    share = "share of random states (sampled)" if found.basins_by == "sample" else "share"
+    columns[share] = list(found.shares)
+    if census := found.census:
+        columns |= {f"μ(y, {k})": [f"{size:,}" for size in census.mu(k)] for k in (1, 2, 3)}
+    if analysis.repairs is not None:
+        columns["flips repaired (proved)"] = [
+            r if r >= 0 else "no fixed point" for r in analysis.repairs
+        ]
+    rows = list(zip(*columns.values(), strict=True))
+    more = [f"and {len(rows) - MOST_PATTERNS:,} more; see --json"] * (len(rows) > MOST_PATTERNS)
+    return table([tuple(columns), *rows[:MOST_PATTERNS]]) + more
+
+
+def _curve(analysis: Analysis) -> list[str]:
+    if not analysis.recall:
+        return []
+    first, n = analysis.recall[0], analysis.network.n
+    rows = [
+        (f"{round(x * n)} ({x:.0%})" if noise == "flips" else f"{x:g}", rate, ceiling)
+        for noise, x, rate, ceiling in analysis.recall
+    ]
+    title = f"recall ({first.recall.trials:,} sampled)"
+    return table([(LEVEL[first.noise], title, "nearest-pattern lookup"), *rows])
+
+
+def _yields(analysis: Analysis) -> list[str]:
+    if not analysis.yields:
+        return []
+    rows = [
+        (f"{100 * error:g}%" if relative else f"{error:g}", f"{100 * stuck:g}%", stored)
+        for error, relative, stuck, stored in analysis.yields
+    ]
+    title = f"yield ({analysis.yields[0].stored.trials:,} sampled)"
+    return table([("weight error", "stuck at zero", title), *rows])
