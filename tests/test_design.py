@@ -137,7 +137,7 @@ def test_a_time_limit_is_never_infeasibility():
 
 
 def test_a_time_limit_returns_the_verified_network_so_far():
-    result = amopt.design(random_patterns(40, 160), symmetric=True, time_limit=0.5)
+    result = amopt.design(random_patterns(80, 320), symmetric=True, time_limit=0.5)
     assert result.status == "feasible"
     assert 0 < result.margin == pytest.approx(oracles.margin(result.network))
     assert result.margin < result.bound
@@ -182,7 +182,7 @@ def test_corners(patterns, symmetric):
         ([[1, 0]], {"dynamics": "cnn", "states": "binary"}, "is bipolar"),
         ([[1, 0]], {"dynamics": "cnn", "tie": "keep"}, "rule of Hopfield"),
         ([[1, 0]], {"dynamics": "cnn", "max_weight": 0.5}, "at least 1"),
-        ([[1, 0]], {"solver": "simplexx"}, "not installed; choose highs"),
+        ([[1, 0]], {"solver": "simplexx"}, "not installed; choose native, highs"),
         (np.ones((1, 10_000)), {}, "the limit is"),
     ],
 )

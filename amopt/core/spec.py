@@ -61,7 +61,7 @@ class Spec(Kind):
         None, "X", "the least margin to keep; the rest is spent on smaller weights", gt=0
     )
     solver: str | None = option(
-        None, "NAME", "highs (the default), or any solver that cvxpy has installed"
+        None, "NAME", "native (the default), highs, or any solver that cvxpy has installed"
     )
     gap: float = option(1e-4, "G", "optimal means margin ≥ (1 − G) · bound", ge=0, lt=1)
     time_limit: float | None = option(

@@ -58,6 +58,8 @@ class Inequalities:
         """These rows, then those of neurons with self-feedback with their own bit flipped."""
         variables = self.variables
         again = np.flatnonzero(np.isin(self.neuron, variables.owner[variables.loops]))
+        if not len(again):
+            return self
         both = self.take(np.concatenate([np.arange(len(self)), again]))
         flipped = (variables.problem.patterns.states == "binary") - self.own[again]
         return replace(both, own=np.concatenate([self.own, flipped]))
@@ -69,67 +71,112 @@ class Inequalities:
 
     def apply(self, values: Array) -> Array:
         """The matrix times `values`."""
-        variables = self.variables
-        if self._is_dense:
-            weights = np.zeros((variables.n, variables.n + 1))
-            weights.ravel()[self._entries] = values[variables.variable]
+        if self.is_dense:
+            fields = (np.append(values, 0).take(self._slots) @ self.states.T).ravel()
         else:
-            weights = variables.matrix(values)
-        fields = (weights @ self.states.T).ravel()[self._cells]
+            fields = self._blocks @ values
+        fields = fields[self._cells]
         rows, loops, shift = self._flips
-        fields[rows] += shift * values[loops]
+        if len(rows):
+            fields[rows] += shift * values[loops]
         return self.sign * fields
 
     def transposed(self, duals: Array) -> Array:
         """The transposed matrix times `duals`."""
-        variables, signed = self.variables, self.sign * duals
+        variables, signed, cells = self.variables, self.sign * duals, self._cells
         n, s = variables.n, len(self.states)
-        table = np.bincount(self._cells, signed, n * s).reshape(n, s)
-        if self._is_dense:
-            entries = (table @ self.states).ravel()[self._entries]
+        table = signed if isinstance(cells, slice) else np.bincount(cells, signed, n * s)
+        if self.is_dense:
+            products = (table.reshape(n, s) @ self.states).ravel()
+            result = np.bincount(self._slots.ravel(), products, len(variables) + 1)[:-1]
         else:
-            heard = np.ascontiguousarray(self.states.T).take(variables.source, axis=0)
-            entries = np.einsum("es,es->e", table.take(variables.neuron, axis=0), heard)
-        result = np.bincount(variables.variable, entries, len(variables)).astype(float, copy=False)
+            result = self._blocks_transposed @ table
         rows, loops, shift = self._flips
-        np.add.at(result, loops, shift * signed[rows])
+        if len(rows):
+            np.add.at(result, loops, shift * signed[rows])
         return result
+
+    def stacked(self, rows: Array) -> tuple[Array, Array, Array]:
+        """The terms of a table of rows in which each line belongs to one neuron.
+
+        Returns the coefficients (lines, rows, terms), and for each line its variables and a mask of
+        those that are not padding.
+        """
+        variables, neuron = self.variables, self.neuron[rows[:, 0]]
+        lengths = np.diff(variables.start)[neuron]
+        used = np.arange(lengths.max()) < lengths[:, None]
+        entry = np.where(used, variables.start[neuron, None] + np.arange(used.shape[1]), 0)
+        source = variables.source[entry]
+        heard = self.states.ravel().take(
+            self.state[rows, None] * (variables.n + 1) + source[:, None]
+        )
+        lines, terms = np.nonzero(used & (source == neuron[:, None]))
+        heard[lines, :, terms] = self.own[rows[lines]]
+        heard *= self.sign[rows, None] * used[:, None]
+        return heard, variables.variable[entry], used
 
     def matrix(self) -> Sparse:
         """The matrix, written out."""
-        variables = self.variables
         lengths = self.lengths
         ends = np.concatenate([[0], np.cumsum(lengths)])
-        entry = np.arange(ends[-1]) + np.repeat(variables.start[self.neuron] - ends[:-1], lengths)
-        source = variables.source[entry]
-        heard = self.states[np.repeat(self.state, lengths), source]
-        itself = np.flatnonzero(source == variables.neuron[entry])
-        heard[itself] = self.own[np.searchsorted(ends, itself, side="right") - 1]
-        matrix = sparse.csr_array(
-            (np.repeat(self.sign, lengths) * heard, variables.variable[entry], ends),
-            shape=(len(self), len(variables)),
-        )
+        values, columns = np.zeros(ends[-1]), np.zeros(ends[-1], np.int32)
+        size = np.frexp(lengths)[1]  # rows of like length go together, so that padding stays small
+        for rows in (np.flatnonzero(size == k) for k in np.unique(size[size > 0])):
+            terms, variables, used = self.stacked(rows[:, None])
+            at = (ends[rows, None] + np.arange(used.shape[1]))[used]
+            values[at], columns[at] = terms[:, 0][used], variables[used]
+        matrix = sparse.csr_array((values, columns, ends), shape=(len(self), len(self.variables)))
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         return matrix
+
+    @cached_property
+    def norms(self) -> Array:
+        """For each part, a little more than ‖A‖², with a variable counted once for each copy."""
+        parts, copies = self.variables.parts, self.variables.copies
+        vector, size = np.random.default_rng(0).normal(size=len(self)), np.ones(parts)
+        for _ in range(6 if parts == self.variables.n else 20):
+            vector = self.apply(self.transposed(vector / size[self.part]) / copies)
+            size = np.sqrt(np.bincount(self.part, vector**2, parts)).clip(min=1e-12)
+        return (1.3 if parts == self.variables.n else 1.1) * size
 
     @property
     def lengths(self) -> Array:
         """The number of terms in each row."""
         return np.diff(self.variables.start)[self.neuron]
 
-    @property
-    def _is_dense(self) -> bool:
-        """BLAS beats gathering unless nearly all weights are absent."""
-        return 16 * len(self.variables.variable) > self.variables.n**2
+    @cached_property
+    def is_dense(self) -> bool:
+        """Whether one dense product beats a sparse one; BLAS does some 20 terms for one."""
+        s, entries = len(self.states), len(self.variables.variable)
+        return self.variables.n**2 * (40 + s) < 20 * entries * s
 
     @cached_property
-    def _entries(self) -> Array:
-        return self.variables.neuron * (self.variables.n + 1) + self.variables.source
+    def _slots(self) -> Array:
+        """[W | b] as a table of variables. Absent weights point one past the last variable."""
+        variables = self.variables
+        slots = np.full((variables.n, variables.n + 1), len(variables))
+        slots[variables.neuron, variables.source] = variables.variable
+        return slots
 
     @cached_property
-    def _cells(self) -> Array:
-        return self.neuron * len(self.states) + self.state
+    def _blocks(self) -> Sparse:
+        """From values to every neuron's field in every state: a column of states for each entry."""
+        variables = self.variables
+        heard = self.states.T.copy().take(variables.source, axis=0)[:, :, None]
+        shape = (variables.n * len(self.states), len(variables))
+        return sparse.bsr_array((heard, variables.variable, variables.start), shape=shape)
+
+    @cached_property
+    def _blocks_transposed(self) -> Sparse:
+        return self._blocks.T
+
+    @cached_property
+    def _cells(self) -> Array | slice:
+        """Where each row stands in the table of neurons by states."""
+        cells = self.neuron * len(self.states) + self.state
+        is_whole = np.array_equal(cells, np.arange(self.variables.n * len(self.states)))
+        return slice(None) if is_whole else cells
 
     @cached_property
     def _flips(self) -> tuple[Array, Array, Array]:

@@ -17,7 +17,7 @@ class Program:
         subject to  A v + shortfall ≥ floor + t,   lower ≤ v ≤ upper,   shortfall ≥ 0
 
     The margin t is a variable if `widest`, and zero otherwise. A row with an infinite price has no
-    shortfall.
+    shortfall. A solver may begin at the values `start`.
     """
 
     name: str
@@ -29,6 +29,7 @@ class Program:
     cost: Array
     curvature: Array
     widest: bool = False
+    start: Array | None = None
 
     @classmethod
     def over(cls, rows: Inequalities, name: str, floor: float = 0.0) -> "Program":

@@ -21,10 +21,8 @@ Place = tuple[bytes, Array, Array]  # a block's fingerprint, variables and rows
 
 def solve_blocks(program: Program, budget: Budget, submit: Submit) -> Solution:
     """Gather the answers to a program's blocks. Equal blocks are solved once."""
-    values, duals = np.zeros(len(program.lower)), np.zeros(len(program.rows))
-    todo = np.unique(program.rows.part)
-    stops = np.full(program.parts, "solved", "U10")
-    stops[todo] = "limit"
+    values, duals, stops = Solution.nothing(program)
+    todo = np.flatnonzero(stops == "limit")
     answers: dict[bytes, Answer] = {}
     done = 0
     report(program.name, done, len(todo))

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
+import numpy as np
+
 from amopt.core.progress import Deadline
 from amopt.core.types import Array
 from amopt.programs.program import Program
@@ -40,6 +42,22 @@ class Solution(NamedTuple):
     values: Array
     duals: Array
     stops: Array
+
+    @classmethod
+    def nothing(cls, program: Program) -> "Solution":
+        """Before any work: the program's start, and every part with rows still open."""
+        values = np.zeros(len(program.lower)) if program.start is None else program.start
+        has_rows = np.bincount(program.rows.part, minlength=program.parts) > 0
+        stops = np.where(has_rows, "limit", "solved").astype("U10")
+        return cls(values.clip(program.lower, program.upper), np.zeros(len(program.rows)), stops)
+
+
+def merged(program: Program, first: Solution, parts: Array, second: Solution) -> Solution:
+    """`first`, with the answers that `second` gives to `program.within(parts)`."""
+    duals = first.duals.copy()
+    duals[parts[program.rows.part]] = second.duals
+    values = np.where(parts[program.part], second.values, first.values)
+    return Solution(values, duals, np.where(parts, second.stops, first.stops))
 
 
 class Answer(NamedTuple):

@@ -3,16 +3,15 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
-
 from amopt.core.errors import InputError
 from amopt.core.words import listed
 from amopt.programs.program import Program
 from amopt.solvers import highs
-from amopt.solvers.contract import Budget, Solution, Solver
+from amopt.solvers.contract import Budget, Solution, Solver, merged
+from amopt.solvers.native import backend
 
-DEFAULT = "highs"
-DIRECT: dict[str, Solver] = {"highs": highs.solve}
+DEFAULT = "native"
+DIRECT: dict[str, Solver] = {"native": backend.solve, "highs": highs.solve}
 
 
 def installed_solvers() -> tuple[str, ...]:
@@ -51,11 +50,4 @@ class Session:
         if self.name == "highs" or not failed.any():
             return first
         self.handed_over.append(program.name)
-        second = highs.solve(program.within(failed), self.budget)
-        duals = first.duals.copy()
-        duals[failed[program.rows.part]] = second.duals
-        return Solution(
-            np.where(failed[program.part], second.values, first.values),
-            duals,
-            np.where(failed, second.stops, first.stops),
-        )
+        return merged(program, first, failed, highs.solve(program.within(failed), self.budget))

@@ -45,8 +45,7 @@ def solve(name: str, program: Program, budget: Budget) -> Solution:
         finished = "limit" not in solution.stops
         return solution
     except BrokenExecutor:
-        nothing = np.zeros(len(program.lower)).clip(program.lower, program.upper)
-        return Solution(nothing, np.zeros(len(program.rows)), np.full(program.parts, "failed"))
+        return Solution.nothing(program)._replace(stops=np.full(program.parts, "failed"))
     finally:
         if not finished:
             pool.shutdown(kill_workers=True)

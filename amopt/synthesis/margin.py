@@ -1,5 +1,7 @@
 """The objectives `margin` and `feasible`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from amopt.core.problem import Problem
@@ -36,7 +38,7 @@ def feasible(problem: Problem, session: Session) -> Draft:
 def widen(point: Point, session: Session) -> tuple[Point, float]:
     """Step 2: the point with the largest margin, and a proved bound on that margin."""
     rows, variables = point.rows, point.rows.variables
-    program = steps.largest_margin(rows)
+    program = replace(steps.largest_margin(rows), start=point.values)
     solution = session.solve(program)
     point = point.or_better(solution.values)
     # Equal duals prove a weaker bound, which stands in where time ran out.
@@ -62,6 +64,8 @@ def shrink(widest: Point, bound: float, session: Session) -> tuple[Point, bool]:
         target = min(needed * (1 + 1e-7), widest.margin)
     else:
         needed, target = (1 - spec.gap + NOTHING) * bound, widest.margin
+        if target < bound * (1 - 1e-7):  # already inexact, and this step is far easier with room
+            target = min(target, (1 - 0.7 * spec.gap) * bound)
     needed = min(needed, target * (1 - NOTHING / 10))
 
     solution = session.solve(steps.least_norm(widest.rows, target))

@@ -1,6 +1,6 @@
 """Step 1 of a design: some network that stores the patterns, with self-feedback where needed."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,8 +13,8 @@ from amopt.programs.inequalities import Inequalities
 from amopt.programs.program import Program, least
 from amopt.programs.variables import Variables
 from amopt.solvers import highs
-from amopt.solvers.ascent import quick_values
 from amopt.solvers.contract import Budget
+from amopt.solvers.native.backend import quick_values
 from amopt.synthesis.conflict import NOTHING, reach
 from amopt.synthesis.diagnosis import impossible
 
@@ -67,26 +67,28 @@ def store(problem: Problem, budget: Budget) -> Point:
 
 
 def _store(variables: Variables, budget: Budget) -> Point:
-    rows, auto = Inequalities.storage(variables), variables.problem.spec.self_feedback == "auto"
     optional = np.zeros(len(variables), bool)
-    optional[variables.loops] = auto
+    optional[variables.loops] = auto = variables.problem.spec.self_feedback == "auto"
+    bare = Inequalities.storage(variables.only(~optional))
+    quick = Point(bare, quick_values(steps.any_margin(bare), budget.deadline))
+    unsettled = quick.margins < 0.1
+    if not unsettled.any():
+        return quick.filled()
 
-    plain = steps.any_margin(rows)
-    lower, upper = np.where(optional, 0, plain.lower), np.where(optional, 0, plain.upper)
-    point = Point(rows, quick_values(replace(plain, lower=lower, upper=upper), budget.deadline))
-
-    program = steps.least_feedback(rows) if auto else plain
-    unsettled = point.margins < 0.1
-    if unsettled.any() and variables.parts < variables.n:
+    if variables.parts < variables.n:
         # Nearly every conflict is one neuron's own, and that is far quicker to find.
         _store(variables.untied(), budget)
+    rows, values = Inequalities.storage(variables), np.zeros(len(variables))
+    values[~optional] = quick.values
+    program = steps.least_feedback(rows) if auto else steps.any_margin(rows)
     solution = highs.solve(program.within(unsettled), budget)
-    point = point.mixed(solution.values, unsettled & (solution.stops == "solved"))
+    point = Point(rows, values).mixed(solution.values, unsettled & (solution.stops == "solved"))
     if point.margin <= NOTHING:
         point = _last_resort(point, program, budget)
 
     kept = ~optional | (point.values > NOTHING * point.margins[point.part])
-    return Point(Inequalities.storage(variables.only(kept)), point.values[kept]).filled()
+    rows = Inequalities.storage(variables.only(kept)) if kept[optional].any() else bare
+    return Point(rows, point.values[kept]).filled()
 
 
 def _last_resort(point: Point, program: Program, budget: Budget) -> Point:

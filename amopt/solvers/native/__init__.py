@@ -1,0 +1,1 @@
+"""amopt's own back end. It uses the problem's structure, and HiGHS where that stalls."""

@@ -1,0 +1,53 @@
+"""Accelerated ascent on the dual of a least-norm program.
+
+With a diagonal objective, the best values for given duals are a clipped product, so the dual is
+smooth and has bounds alone. A step costs one product with the matrix and one with its transpose.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from amopt.core.progress import Deadline
+from amopt.core.types import Array
+from amopt.programs.program import Program
+
+
+class Iterate(NamedTuple):
+    """Duals, the values that are best for them, and by how much those miss each row."""
+
+    duals: Array
+    values: Array
+    shortfall: Array
+
+
+def ascend(program: Program, duals: Array | None = None) -> Iterator[Iterate]:
+    """Nesterov's method, restarted whenever its momentum points downhill. It never ends."""
+    rows = program.rows
+    softness = 1 / program.curvature
+    step = 1 / (rows.norms[rows.part] * (softness * rows.variables.copies).max(initial=1e-9))
+    duals = ahead = np.zeros(len(rows)) if duals is None else duals
+    age = 0
+    while True:
+        values = rows.transposed(ahead)
+        values -= program.cost
+        values *= softness
+        np.maximum(np.minimum(values, program.upper, out=values), program.lower, out=values)
+        shortfall = program.floor - rows.apply(values)
+        yield Iterate(ahead, values, shortfall)
+        following = np.minimum(np.maximum(ahead + step * shortfall, 0), program.price)
+        move = following - duals
+        age = 0 if (ahead - following) @ move > 0 else age + 1
+        duals, ahead = following, following + age / (age + 3) * move
+
+
+def climb(program: Program, duals: Array | None, steps: int, deadline: Deadline) -> Iterate:
+    """The iterate after that many steps, or at the deadline."""
+    points = enumerate(ascend(program, duals), 1)
+    return next(point for count, point in points if count >= steps or deadline.passed)
+
+
+def residuals(duals: Array, shortfall: Array, price: Array) -> Array:
+    """How far each row is from optimality: it holds, tightly if its dual is inside its bounds."""
+    return abs(np.minimum(np.maximum(duals + shortfall, 0), price) - duals)

@@ -1,0 +1,166 @@
+"""Which method gets which part of a program."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from amopt.core.progress import Deadline, report
+from amopt.core.types import Array
+from amopt.programs.program import Program
+from amopt.solvers import highs
+from amopt.solvers.contract import Budget, Solution, Solver, merged
+from amopt.solvers.native import newton
+from amopt.solvers.native.ascent import ascend, climb, residuals
+from amopt.solvers.native.saddle import LOOK_EVERY, play
+
+EXACT = 1e-10
+TINY, SMALL = 300, 1500  # coupled rows up to which HiGHS is as quick, and up to which we are exact
+FEW = 0.02  # a share of the rows that is cheaper to give to HiGHS than to iterate on
+HIGHS_TERMS = 5e6  # the largest coupled program that HiGHS could finish in minutes
+
+
+def solve(program: Program, budget: Budget) -> Solution:
+    solution = Solution.nothing(program)
+    if budget.deadline.passed:
+        return solution
+    todo = solution.stops == "limit"
+    coupled = todo & (np.bincount(program.rows.variables.part) > 1)
+    if program.widest:
+        solution = _on(coupled, program, solution, budget, _widest_coupled)
+        solution = _on(todo & ~coupled, program, solution, budget, _widest_single)
+    elif program.curvature.all():
+        solution = _on(coupled, program, solution, budget, _least_coupled)
+        solution = _on(todo & ~coupled, program, solution, budget, _least_single)
+    left = solution.stops == "limit"
+    if left.any() and not budget.deadline.passed:
+        solution = merged(program, solution, left, highs.solve(program.within(left), budget))
+    return solution
+
+
+def quick_values(program: Program, deadline: Deadline) -> Array:
+    """A quick attempt at the inequalities alone: least-norm weights, far from converged.
+
+    They recall much better than an LP's vertex. Parts left without a margin need a real solver.
+    """
+    rows = program.rows
+    smooth = replace(program, curvature=rows.variables.copies.astype(float))
+    for count, point in enumerate(islice(ascend(smooth), 60)):
+        short = point.shortfall > program.floor / 2
+        if deadline.passed or (count % 3 == 2 and _share(program, rows.part[short]) < FEW / 4):
+            break
+    return point.values
+
+
+def _on(
+    parts: Array, program: Program, so_far: Solution, budget: Budget, method: Solver
+) -> Solution:
+    if not parts.any():
+        return so_far
+    own = program if parts[program.rows.part].all() else program.within(parts)
+    return merged(program, so_far, parts, method(own, budget))
+
+
+def _share(program: Program, parts: Array) -> float:
+    """The share of the rows that lie in these parts, which may be given more than once."""
+    chosen = np.zeros(program.parts, bool)
+    chosen[parts] = True
+    return float(chosen[program.rows.part].mean())
+
+
+def _effort(program: Program, budget: Budget) -> tuple[float, float]:
+    """The relative accuracy for a coupled program, and the steps after which HiGHS takes over."""
+    if len(program.rows) <= TINY:
+        return EXACT, 0
+    if len(program.rows) <= SMALL and budget.gap <= 1e-4:
+        return EXACT, 4000
+    within_reach = program.rows.lengths.sum() <= HIGHS_TERMS
+    return max(budget.gap / 4, EXACT), 60_000 if within_reach else np.inf
+
+
+def _widest_coupled(program: Program, budget: Budget) -> Solution:
+    best = Solution.nothing(program)
+    tolerance, steps = _effort(program, budget)
+    margin, bound = program.slack(best.values).min(), np.inf
+    for look, (values, duals) in enumerate(play(program, best.values) if steps else ()):
+        if (found := program.slack(values).min()) > margin:
+            margin, best = found, best._replace(values=values)
+        if (found := program.bounds(duals).min()) < bound:
+            bound, best = found, best._replace(duals=duals)
+        unit = program.rows.variables.unit
+        report(f"{program.name}: {margin * unit:.5g} of at most {bound * unit:.5g}")
+        if bound - margin <= tolerance * abs(bound):
+            return best._replace(stops=np.full(program.parts, "solved"))
+        if budget.deadline.passed or look * LOOK_EVERY >= steps:
+            break
+    return best
+
+
+def _least_coupled(program: Program, budget: Budget) -> Solution:
+    tolerance, steps = _effort(program, budget)
+    scale = abs(program.floor).max() or 1.0
+    for look, point in enumerate(islice(ascend(program), 0, None, 10)):
+        error = residuals(point.duals, point.shortfall, program.price).max() / scale
+        report(f"{program.name}: within {error:.3%} of the margin")
+        if error <= tolerance or 10 * look >= steps or budget.deadline.passed:
+            break
+    stops = np.full(program.parts, "solved" if error <= tolerance else "limit")
+    return Solution(point.values, point.duals, stops)
+
+
+def _widest_single(program: Program, budget: Budget) -> Solution:
+    """Only the few neurons that limit the margin need an exact LP.
+
+    Any values that reach their margin clear the others, and a short least-norm ascent finds such.
+    """
+    rows, best = program.rows, Solution.nothing(program)
+    best = best._replace(duals=np.ones(len(rows)))
+    margins, bounds = program.slack(best.values), program.bounds(best.duals)
+    todo, duals = best.stops == "limit", None
+
+    def keep(values: Array, duals: Array) -> None:
+        found = program.slack(values), program.bounds(duals)
+        np.copyto(best.values, values, where=(found[0] > margins)[program.part])
+        np.copyto(best.duals, duals, where=(found[1] < bounds)[rows.part])
+        np.maximum(margins, found[0], out=margins)
+        np.minimum(bounds, found[1], out=bounds)
+        todo[margins >= bounds.min() * (1 - 1e-12)] = False
+
+    batch = 2  # not the number of workers, on which the result must not depend
+    while todo.any() and not budget.deadline.passed:
+        unit = rows.variables.unit
+        task = f"{program.name}: {margins.min() * unit:.5g} of at most {bounds.min() * unit:.5g}"
+        report(task, (~todo).sum(), len(todo))
+        chosen = np.zeros(len(todo), bool)
+        chosen[np.argsort(np.where(todo, bounds, np.inf), kind="stable")[:batch]] = True
+        chosen &= todo
+        exact = highs.solve(replace(program, name=task).within(chosen), budget)
+        exact = merged(program, best, chosen, exact)
+        todo &= ~chosen
+        keep(exact.values, exact.duals)
+        if todo.sum() > max(batch, FEW * len(todo) * 60 / np.bincount(rows.part).max()):
+            aim = program.floor + bounds.min() * (1 + 0.1 / batch)
+            curvature = rows.variables.copies.astype(float)
+            smooth = replace(program, floor=aim, curvature=curvature, widest=False)
+            point = climb(smooth, duals, min(15 * batch, 200), budget.deadline)
+            duals = point.duals.clip(min=0)
+            keep(point.values, duals)
+        batch *= 2
+    return best._replace(stops=np.where(todo, "limit", "solved"))
+
+
+def _least_single(program: Program, budget: Budget) -> Solution:
+    rows = program.rows
+    tolerance = EXACT * (abs(program.floor).max() or 1.0)
+    # Where neurons share one matrix product, hundreds of steps cost less than one of Newton's.
+    steps = min(4 * len(rows.states), 400) if rows.is_dense else 1
+    for count, (duals, values, shortfall) in enumerate(ascend(program), 1):  # noqa: B007
+        if count % 20 == 0 or count >= steps:
+            unsolved = rows.part[residuals(duals, shortfall, program.price) > tolerance]
+            share = _share(program, unsolved)
+            report(program.name, 1 - share, 1.001)
+            if count >= steps or share < 5 * FEW or budget.deadline.passed:
+                break
+    todo = np.bincount(unsolved, minlength=program.parts) > 0
+    todo &= ~newton.finish(program, todo, values, duals, tolerance, budget.deadline)
+    return Solution(values, duals, np.where(todo, "limit", "solved"))
