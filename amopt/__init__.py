@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from amopt.analysis.sampling import noisy_probes as noisy_probes
     from amopt.analysis.verify import Verification as Verification
     from amopt.api import analyze as analyze
+    from amopt.api import compare as compare
+    from amopt.api import decompose as decompose
     from amopt.api import design as design
+    from amopt.api import overlap_design as overlap_design
     from amopt.api import recall as recall
+    from amopt.api import rule as rule
     from amopt.api import verify as verify
     from amopt.core.errors import Infeasible as Infeasible
     from amopt.core.errors import InputError as InputError
@@ -26,6 +30,7 @@ if TYPE_CHECKING:
     from amopt.core.network import Network as Network
     from amopt.core.patterns import Patterns as Patterns
     from amopt.core.spec import Spec as Spec
+    from amopt.decomposition.joins import joint_states as joint_states
     from amopt.io.networks import load as load
     from amopt.io.patterns import read_patterns as read_patterns
     from amopt.solvers.registry import installed_solvers as installed_solvers
@@ -37,11 +42,21 @@ _HOMES = {
     "analysis.recall": ["Recall", "trajectory"],
     "analysis.sampling": ["noisy_probes"],
     "analysis.verify": ["Verification"],
-    "api": ["analyze", "design", "recall", "verify"],
+    "api": [
+        "analyze",
+        "compare",
+        "rule",
+        "decompose",
+        "design",
+        "overlap_design",
+        "recall",
+        "verify",
+    ],
     "core.errors": ["Infeasible", "InputError", "NoNetwork", "Unknown"],
     "core.network": ["Network"],
     "core.patterns": ["Patterns"],
     "core.spec": ["Spec"],
+    "decomposition.joins": ["joint_states"],
     "io.networks": ["load"],
     "io.patterns": ["read_patterns"],
     "solvers.registry": ["installed_solvers"],

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from amopt.analysis import analyze as analyzing
@@ -10,8 +11,8 @@ from amopt.analysis import verify as verifying
 from amopt.analysis.robustness import Perturbation
 from amopt.core.errors import InputError
 from amopt.core.network import Network
-from amopt.core.settings import AnalyzeOptions
-from amopt.core.spec import Kind
+from amopt.core.settings import AnalyzeOptions, CompareOptions, DecomposeOptions
+from amopt.core.spec import Kind, Spec
 from amopt.core.types import FilePath
 from amopt.io.arrays import read_arrays
 from amopt.io.files import about, is_path
@@ -20,6 +21,9 @@ from amopt.io.networks import load
 from amopt.io.patterns import read_probes
 
 if TYPE_CHECKING:
+    from amopt.decomposition.search import Decomposition
+    from amopt.studies.table import Study
+    from amopt.synthesis.hierarchy import Method, OverlapDesign
     from amopt.synthesis.result import Result
 
 
@@ -108,6 +112,96 @@ def analyze(network: Network | FilePath, **options: Any) -> analyzing.Analysis:
     if (change := options.get("perturbation")) is not None:
         options["perturbation"] = _perturbation(change)
     return analyzing.analyze(opened, AnalyzeOptions.parse(**options))
+
+
+def decompose(patterns: Any, **options: Any) -> "Decomposition":
+    """Find overlapping groups of neurons that force few spurious states.
+
+    Parameters
+    ----------
+    patterns
+        As for `design`.
+    **options
+        max_group limits a group's size; without it, the smallest exact groups are sought.
+        shared_rows runs the greedy search of Akar & Sezer instead. Also time_limit and seed.
+
+    Examples
+    --------
+    >>> decompose([[1, 1, 1], [1, 1, 0], [0, 0, 0]]).groups
+    ((0, 1), (1, 2))
+    """
+    from amopt.decomposition.search import decompose
+
+    settings = DecomposeOptions.parse(**options)
+    return decompose(Model.of(patterns).read_patterns(settings.shape), settings)
+
+
+def overlap_design(
+    patterns: Any, groups: Any, method: "Method | str | None" = None, **options: Any
+) -> "OverlapDesign":
+    """Design by the algorithm of Akar & Sezer, keeping every stage for inspection.
+
+    Parameters
+    ----------
+    method
+        The name of a `rule`, or any function from patterns to a network.
+        By default it is `design` with the `options`.
+
+    Examples
+    --------
+    >>> stick = overlap_design([[1, 1, 1], [1, 1, 0], [0, 0, 0]], [[0, 1], [1, 2]])
+    >>> stick.expanded.n, [len(sub.patterns) for sub in stick.subnetworks]
+    (4, [2, 3])
+    """
+    from amopt.synthesis.hierarchy import overlap_design
+
+    groups = Spec.parse(group=groups).group
+    given = Model.of(patterns).read_patterns()
+    if isinstance(method, str):
+        method, given = partial(rule, method, **options), given.coded("bipolar")
+    return overlap_design(given, groups, method or (lambda part: design(part, **options).network))
+
+
+def rule(name: str, patterns: Any, **options: Any) -> Network:
+    """The network of a published rule. It may not store the patterns: ask `verify`.
+
+    Parameters
+    ----------
+    name
+        hebb, projection, storkey, logistic, eigenstructure, lillo, perfetti or liu-michel.
+        `amopt.synthesis.rules` has them as functions, with their parameters.
+    patterns, **options
+        As for `design`. A rule takes as much of the structure as it can.
+
+    Examples
+    --------
+    >>> verify(rule("hebb", [[1, 1, -1, -1], [1, -1, 1, -1]])).stored
+    True
+    """
+    from amopt.synthesis.design import with_groups
+    from amopt.synthesis.rules import apply_rule
+
+    return apply_rule(name, with_groups(Model.of(patterns, **options).problem()))
+
+
+def compare(patterns: Any, **options: Any) -> "Study":
+    """Run the published rules and amopt's objectives on one problem.
+
+    Parameters
+    ----------
+    patterns, **options
+        As for `design`, and methods, a list of names.
+
+    Examples
+    --------
+    >>> study = compare([[1, 1, -1, -1], [1, -1, 1, -1]], methods=["hebb", "margin"])
+    >>> [(row["method"], row["stored"]) for row in study.rows]
+    [('hebb', 2), ('margin', 2)]
+    """
+    from amopt.studies.methods import compare_methods
+
+    settings = CompareOptions.parse(**CompareOptions.take(options))
+    return compare_methods(Model.of(patterns, **options).problem(), settings.methods)
 
 
 def _perturbation(source: Any) -> Perturbation | str:

@@ -135,3 +135,29 @@ def fixed_points(network):
     margins = np.where(states > 0, fields, -fields).round(9)
     wins_ties = {"on": states > 0, "off": states <= 0, "keep": True, None: False}[network.tie]
     return states[((margins > 0) | ((margins == 0) & wins_ties)).all(axis=1)]
+
+
+def join_size(patterns, groups):
+    n = len(patterns[0])
+    on = np.asarray(patterns) > 0
+    states = np.array(list(itertools.product((False, True), repeat=n)))
+    for group in map(list, groups):
+        states = states[(states[:, None, group] == on[None, :, group]).all(axis=2).any(axis=1)]
+    return len(states)
+
+
+def planted(seed, count, size=6, overlap=2, pieces=4):
+    """The whole join of random pieces on a tree of groups, with the neurons shuffled."""
+    rng = np.random.default_rng(seed)
+    rows, groups, spare = rng.integers(2, size=(pieces, size)), [list(range(size))], []
+    for _ in range(count - 1):
+        spare += [groups[-1][-overlap - 1 : -1]] * 2
+        link = spare.pop(rng.integers(len(spare)))
+        n = rows.shape[1]
+        groups.append([*link, *range(n, n + size - overlap)])
+        keys = np.unique(rows[:, link], axis=0)
+        keys = np.vstack([keys, keys[rng.integers(len(keys), size=max(1, pieces - len(keys)))]])
+        tails = rng.integers(2, size=(len(keys), size - overlap))
+        pairs = np.argwhere((rows[:, None, link] == keys).all(axis=2))
+        rows = np.unique(np.hstack([rows[pairs[:, 0]], tails[pairs[:, 1]]]), axis=0)
+    return rows[:, rng.permutation(rows.shape[1])]

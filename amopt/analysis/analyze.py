@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
 from amopt.analysis import robustness
 from amopt.analysis.attractors import Attractors, Count, attractors, count_or_search, kept, spurious
 from amopt.analysis.counting import Sweep
@@ -83,6 +85,13 @@ class Analysis:
             return "not guaranteed, since the weights are not symmetric"
         if network.dynamics == "cnn":
             return "guaranteed, since T is symmetric: every run ends at an equilibrium"
+        if network.dynamics == "bsb":
+            if (
+                network.n <= 2048
+                and np.linalg.eigvalsh(network.weights @ np.eye(network.n))[0] > -1
+            ):
+                return "guaranteed, since T is symmetric and its eigenvalues are above -1"
+            return "not guaranteed: T is symmetric, but its eigenvalues may reach -1"
         sweeps = (network.weights.diagonal() >= 0).all()
         return "cycles have two states at most, since W is symmetric" + (
             "; one neuron at a time, every run ends at a fixed point" if sweeps else ""
@@ -123,9 +132,10 @@ def analyze(network: Network, options: AnalyzeOptions) -> Analysis:
     return Analysis(verify(network), found, repairs, curve, yields, guarantee)
 
 
-def glance(network: Network, flips: float = 0.1, seed: int = 0) -> Glance:
+def glance(network: Network, flips: float = 0.1, seed: int = 0, effort: float = 1.0) -> Glance:
     """A quick count of spurious states, and a quick recall rate."""
-    runs = affordable(network, most=500, work=3e7)
-    fixed = count_or_search(Sweep.of(network), network, 1e6, runs, seed)
-    options = RecallOptions(seed=seed, max_steps=2000 if network.dynamics == "cnn" else 100)
+    # The number of probes depends on the size alone, so that all networks get the same ones.
+    runs = int(np.clip(50_000 * effort / network.n, 10, 500 * effort))
+    fixed = count_or_search(Sweep.of(network), network, 1e6 * effort, runs, seed)
+    options = RecallOptions(seed=seed, max_steps=int(effort * (3000 if network.graded else 100)))
     return Glance(spurious(network, fixed), recall_point(network, flips, "flips", runs, options))

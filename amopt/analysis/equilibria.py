@@ -37,7 +37,7 @@ def unsaturated_equilibria(network: Network) -> Array:
         )
     linear = network.weights - np.diag(network.decay)
     found = [np.zeros((0, n))]
-    for free in _stable_blocks(linear):
+    for free in _stable_blocks(network, linear):
         held = np.setdiff1d(np.arange(n), free)
         outputs = np.zeros((2 ** len(held), n))
         outputs[:, held] = 2.0 * bits(np.arange(len(outputs)), len(held)) - 1
@@ -49,21 +49,23 @@ def unsaturated_equilibria(network: Network) -> Array:
     return np.concatenate(found)
 
 
-def _stable_blocks(linear: Array) -> Iterator[Array]:
-    """The sets of neurons whose block of T − A has all its eigenvalues on the left."""
+def _stable_blocks(network: Network, linear: Array) -> Iterator[Array]:
+    """The sets of neurons whose block of T − A is stable."""
     n = len(linear)
     for size in range(1, n + 1):
         report("looking for unsaturated equilibria", size - 1, n)
         sets = np.array(list(combinations(range(n), size)))
         sets = sets[linear.diagonal()[sets].sum(axis=1) < 0]
-        yield from sets[_decays(linear[sets[:, :, None], sets[:, None, :]])]
+        yield from sets[_decays(network, linear[sets[:, :, None], sets[:, None, :]])]
 
 
 def is_stable(network: Network, free: Array) -> bool:
     """Whether an equilibrium with just these neurons unsaturated is stable."""
     block = sparse.csr_array(network.weights[free][:, free]).toarray()
-    return bool(_decays(block - np.diag(network.decay[free])))
+    return bool(_decays(network, block - np.diag(network.decay[free])))
 
 
-def _decays(blocks: Array) -> Array:
-    return np.linalg.eigvals(blocks).real.max(axis=-1) < -EDGE * abs(blocks).max(axis=(-2, -1))
+def _decays(network: Network, blocks: Array) -> Array:
+    rates = np.linalg.eigvals(blocks)
+    growth = rates.real if network.dynamics == "cnn" else abs(1 + rates) - 1
+    return growth.max(axis=-1) < -EDGE * abs(blocks).max(axis=(-2, -1))

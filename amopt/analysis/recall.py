@@ -96,7 +96,8 @@ def trajectory(network: Network, probe: Any, **options: Any) -> Trajectory:
         update = _update(network, settings)
         for count in range(steps):
             times.append(count + 1)
-            states.append(dynamics.coded(network, update(states[-1] > 0)))
+            x = update(states[-1] if network.graded else states[-1] > 0)
+            states.append(x if network.graded else dynamics.coded(network, x))
     return Trajectory(np.array(times), np.concatenate(states))
 
 
@@ -104,9 +105,8 @@ def run(network: Network, start: Array, options: RecallOptions) -> Ending:
     """Run (k, n) states under the network's own dynamics. Hopfield runs end in booleans."""
     options.check_fits(network.dynamics)
     if network.dynamics != "cnn":
-        return dynamics.iterate(
-            _update(network, options), start > 0, options.max_steps or MAX_STEPS
-        )
+        start = start if network.graded else start > 0
+        return dynamics.iterate(_update(network, options), start, options.max_steps or MAX_STEPS)
     # Adaptive runs go one by one: in a batch, each would pay for every other's kinks.
     batches = start[:, None] if options.integrator == "adaptive" else [start]
     ends = [
@@ -125,6 +125,8 @@ def reached_patterns(network: Network, end: Ending) -> Array:
 
 
 def _update(network: Network, options: RecallOptions) -> dynamics.Update:
+    if network.graded:
+        return dynamics.in_a_box(network)
     gates = Gates.of(network)
     if options.update == "async":
         return gates.one_at_a_time(np.random.default_rng(options.seed).permutation(network.n))

@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 from amopt import api
 from amopt.analysis.analyze import glance
 from amopt.core.errors import NoNetwork
+from amopt.core.problem import Problem
 from amopt.io.files import check_output
 from amopt.io.models import Model
 from amopt.views import analysis as analysis_views
 from amopt.views import design as design_views
+from amopt.views import groups as group_views
 from amopt.views import recall as recall_views
+from amopt.views.studies import study_lines
 
 EXIT = {"infeasible": 3, "unknown": 4}
 
@@ -27,23 +30,17 @@ class Reply(NamedTuple):
 def design(input: str, output: str | None = None, **options: Any) -> Reply:
     from amopt.synthesis.design import design
 
-    model = Model.of(input, **options)
-    problem = model.problem()
-    if output:
-        check_output(output, ".npz", model.files)
+    problem = _problem(input, output, options)
     try:
         result = design(problem)
-    except NoNetwork as error:
-        failure = error
-        return Reply(
-            lambda: design_views.failure_facts(failure),
-            lambda: design_views.failure_lines(failure, str(problem.patterns)),
-            EXIT[failure.status],
-        )
+    except NoNetwork as failure:
+        return _failure(failure, problem)
     if output:
         result.network.save(output)
     saved = [("saved", output or "no; give -o NET.npz to keep the network")]
-    seen = glance(result.network, seed=problem.spec.seed)
+    seen = glance(result.network, problem.spec.flips, problem.spec.seed)
+    if result.purity and (result.purity.spurious.exact or not seen.spurious.value):
+        seen = seen._replace(spurious=result.purity.spurious)
     rows = saved + analysis_views.glance_rows(seen, result.network)
     facts = analysis_views.glance_facts(seen) | {"output": output}
     return Reply(
@@ -74,4 +71,57 @@ def analyze(net: str, **options: Any) -> Reply:
     return Reply(
         lambda: analysis_views.analysis_facts(analysis),
         lambda: analysis_views.analysis_lines(analysis),
+    )
+
+
+def decompose(input: str, **options: Any) -> Reply:
+    patterns = Model.of(input).read_patterns(options.get("shape"))
+    found = api.decompose(patterns, **options)
+    return Reply(
+        lambda: group_views.decomposition_facts(found),
+        lambda: group_views.decomposition_lines(
+            found, patterns, shutil.get_terminal_size().columns
+        ),
+    )
+
+
+def rule(name: str, input: str, output: str | None = None, **options: Any) -> Reply:
+    from amopt.core.compliance import broken_limits
+    from amopt.synthesis.design import with_groups
+    from amopt.synthesis.rules import apply_rule
+
+    problem = _problem(input, output, options)
+    try:
+        network = apply_rule(name, problem := with_groups(problem))
+    except NoNetwork as failure:
+        return _failure(failure, problem)
+    if output:
+        network.save(output)
+    check, broken = api.verify(network), broken_limits(network, problem)
+    note = [f"it does not honour `{option}`" for option in broken]
+    return Reply(
+        lambda: design_views.verification_facts(check) | {"broken": broken, "output": output},
+        lambda: design_views.verification_lines(check) + note,
+    )
+
+
+def compare(input: str, **options: Any) -> Reply:
+    study = api.compare(input, **options)
+    patterns = next((str(network.memories) for network in study.networks if network), input)
+    return Reply(lambda: {"rows": study.rows}, lambda: study_lines(study.rows, patterns))
+
+
+def _problem(input: str, output: str | None, options: dict[str, Any]) -> Problem:
+    model = Model.of(input, **options)
+    problem = model.problem()
+    if output:
+        check_output(output, ".npz", model.files)
+    return problem
+
+
+def _failure(failure: NoNetwork, problem: Problem) -> Reply:
+    return Reply(
+        lambda: design_views.failure_facts(failure),
+        lambda: design_views.failure_lines(failure, str(problem.patterns)),
+        EXIT[failure.status],
     )

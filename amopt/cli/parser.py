@@ -6,11 +6,12 @@ from typing import Any, NoReturn, get_origin
 
 from amopt.core.errors import InputError
 from amopt.core.options import Options, choices
-from amopt.core.settings import AnalyzeOptions, RecallOptions
+from amopt.core.settings import AnalyzeOptions, CompareOptions, DecomposeOptions, RecallOptions
 from amopt.core.spec import Kind, Spec
 
 INPUT = ("INPUT", "a pattern file, or a .toml model file whose options the flags override")
 NET = ("NET", "a network that amopt saved, or a .npz with weights, bias and patterns")
+RULE = ("NAME", "hebb, projection, storkey, logistic, eigenstructure, lillo, perfetti, liu-michel")
 PROBES = ("PROBES", "a file of probes, in any form that patterns take")
 
 # name: (what it does, positional arguments, sets of options, what -o writes)
@@ -19,6 +20,9 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
     "verify": ("recompute a network's margin from its weights", [NET], [Kind], ""),
     "recall": ("run probes, and show where they end", [NET, PROBES], [RecallOptions, Kind], ""),
     "analyze": ("count fixed points, cycles and basins", [NET], [AnalyzeOptions, Kind], ""),
+    "decompose": ("find overlapping groups of neurons", [INPUT], [DecomposeOptions], ""),
+    "rule": ("apply a published rule, and verify it", [RULE, INPUT], [Spec], "NET.npz"),
+    "compare": ("set methods side by side", [INPUT], [CompareOptions, Spec], ""),
 }
 EXIT_CODES = (
     "exit codes: 0 done, 1 verify found a pattern that is not stored, 2 bad input, "

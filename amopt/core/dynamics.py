@@ -65,6 +65,11 @@ class Gates(NamedTuple):
         return sweep
 
 
+def in_a_box(network: Network) -> Update:
+    """Brain-state-in-a-box: x ← sat(Tx + I)."""
+    return lambda states: network.fields(states).clip(-1, 1)
+
+
 def coded(network: Network, on: Array) -> Array:
     return on.astype(float) if network.states == "binary" else 2.0 * on - 1
 
@@ -78,8 +83,8 @@ def iterate(update: Update, start: Array, max_steps: int) -> Ending:
     running, states, anchor = np.arange(len(start)), start, start
     for step in range(max_steps + 1):
         following = update(states)
-        fixed = (following == states).all(axis=1)
-        stopped = fixed | (following == anchor).all(axis=1)
+        fixed = _same(following, states, 1e-9)
+        stopped = fixed | _same(following, anchor, 1e-13)
         if stopped.any():
             done = running[stopped]
             end.states[done], end.steps[done] = states[stopped], step
@@ -93,3 +98,9 @@ def iterate(update: Update, start: Array, max_steps: int) -> Ending:
             anchor = states
     end.states[running] = states
     return end
+
+
+def _same(states: Array, others: Array, within: float) -> Array:
+    if states.dtype == bool:
+        return np.all(states == others, axis=1)
+    return (abs(states - others) <= within).all(axis=1)

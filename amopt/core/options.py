@@ -3,6 +3,7 @@
 import difflib
 import re
 from contextlib import suppress
+from copy import copy
 from typing import Annotated, Any, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
@@ -63,6 +64,11 @@ def option(default: Any, metavar: str, description: str, **limits: Any) -> Any:
     return Field(default, title=metavar, description=description, **limits)
 
 
+def like(options: type[Options], name: str) -> Any:
+    """The declaration of an option that another set has too."""
+    return copy(options.model_fields[name])
+
+
 def choices(annotation: Any) -> tuple[str, ...]:
     """The words that a (possibly optional) Literal allows."""
     if get_origin(annotation) is None:
@@ -98,5 +104,6 @@ def _several(value: Any) -> Any:
 
 Amounts = Annotated[tuple[Annotated[float, Field(ge=0)], ...], BeforeValidator(_several)]
 Shares = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], BeforeValidator(_several)]
+Words = Annotated[tuple[str, ...], BeforeValidator(_several)]
 ShapeOption = Annotated[tuple[PositiveInt, PositiveInt], BeforeValidator(_shape)]
 Neurons = Annotated[tuple[Annotated[int, Field(ge=0)], ...], BeforeValidator(_neurons)]

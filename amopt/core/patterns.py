@@ -95,6 +95,14 @@ class Patterns:
             )
         return replace(self, states=states or self.states, shape=shape or self.shape)
 
+    def at(self, neurons: Any) -> "Patterns":
+        """What some neurons see of the patterns."""
+        names = tuple(self.names[i] for i in neurons) if self.names else ()
+        return replace(self, on=self.on[:, list(neurons)], shape=None, names=names)
+
+    def unique(self) -> "Patterns":
+        return self[self.distinct]
+
     def fitted(self, kind: Kind) -> "Patterns":
         """The same patterns as a network of that kind holds them."""
         return self.coded("bipolar" if kind.graded else kind.states, kind.shape)

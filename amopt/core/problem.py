@@ -11,8 +11,8 @@ from amopt.core.errors import InputError
 from amopt.core.network import Network
 from amopt.core.patterns import Patterns
 from amopt.core.spec import Spec
-from amopt.core.structure import grid_mask, group_mask, off_diagonal, user_mask
-from amopt.core.types import Array, Matrix, Sparse
+from amopt.core.structure import grid_mask, group_mask, off_diagonal, tiles, user_mask
+from amopt.core.types import Array, Matrix, Shape, Sparse
 
 MAX_CONNECTIONS = 2**25  # beyond this, the programs' own arrays pass 4 GB
 
@@ -41,6 +41,10 @@ class Problem:
         patterns = Patterns.of(patterns).fitted(spec)
         if spec.mask is not None:
             spec = spec.model_copy(update={"mask": user_mask(spec.mask, patterns)})
+        if spec.tile:
+            overlap = 1 if spec.overlap is None else spec.overlap
+            groups = tiles(_grid(patterns, "tile"), spec.tile, overlap)
+            spec = spec.model_copy(update={"group": groups, "tile": None, "overlap": None})
         allowed = _allowed(patterns, spec)
         links = allowed.multiply(allowed.T).tocsr() if spec.symmetric else allowed
         return cls(patterns, spec, links, allowed > links)
@@ -59,11 +63,10 @@ def _allowed(patterns: Patterns, spec: Spec) -> Sparse:
     n = patterns.n
     masks = [] if spec.mask is None else [spec.mask]
     if spec.grid_radius is not None:
-        if not patterns.shape:
-            raise InputError("`grid_radius` needs the patterns' rows and columns: give `shape`")
-        rows, columns = (min(side, 2 * spec.grid_radius + 1) for side in patterns.shape)
+        shape = _grid(patterns, "grid_radius")
+        rows, columns = (min(side, 2 * spec.grid_radius + 1) for side in shape)
         _check_size(n * rows * columns)
-        masks.append(grid_mask(patterns.shape, spec.grid_radius))
+        masks.append(grid_mask(shape, spec.grid_radius))
     if spec.group:
         _check_size(sum(len(group) ** 2 for group in spec.group))
         masks.append(group_mask(spec.group, n))
@@ -71,6 +74,12 @@ def _allowed(patterns: Patterns, spec: Spec) -> Sparse:
         _check_size(n * n)
         masks.append(sparse.csr_array(np.ones((n, n), bool)))
     return off_diagonal(reduce(lambda a, b: a.multiply(b), masks))
+
+
+def _grid(patterns: Patterns, option: str) -> Shape:
+    if not patterns.shape:
+        raise InputError(f"`{option}` needs the patterns' rows and columns: give `shape`")
+    return patterns.shape
 
 
 def _check_size(connections: int) -> None:

@@ -5,7 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from amopt.core.errors import InputError
-from amopt.core.options import Amounts, Options, Shares, option
+from amopt.core.options import Amounts, Options, ShapeOption, Shares, Words, like, option
+from amopt.core.spec import Spec
 from amopt.core.types import Dynamics, Noise
 
 
@@ -66,3 +67,31 @@ class AnalyzeOptions(RecallOptions):
         if self.levels and self.noise in (None, "flips") and max(self.levels) > 1:
             raise ValueError("`levels` of flips are shares of the bits, from 0 to 1")
         return self
+
+
+class DecomposeOptions(Options):
+    """Which groups to look for."""
+
+    max_group: int | None = option(
+        None, "K", "at most K neurons in a group (default: as few as stay exact)", ge=1
+    )
+    shared_rows: int | None = option(
+        None, "R", "run Akar & Sezer's greedy search for two groups that share R neurons", ge=0
+    )
+    shape: ShapeOption | None = like(Spec, "shape")
+    time_limit: float | None = like(Spec, "time_limit")
+    seed: int = like(Spec, "seed")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.max_group and self.shared_rows is not None:
+            raise ValueError("the greedy search of `shared_rows` knows no `max_group`")
+        return self
+
+
+class CompareOptions(Options):
+    """What to set side by side."""
+
+    methods: Words | None = option(
+        None, "A,B,…", "the rules and objectives to run (default: all of them)"
+    )

@@ -60,6 +60,28 @@ def group_mask(groups: Sequence[Sequence[int]], n: int) -> Sparse:
     return _mask(shared)
 
 
+def tiles(shape: Shape, tile: Shape, overlap: int = 1) -> tuple[tuple[int, ...], ...]:
+    """Groups that tile a grid and share `overlap` rows and columns. The last may be smaller.
+
+    >>> tiles((2, 3), (2, 2))
+    ((0, 1, 3, 4), (1, 2, 4, 5))
+    """
+
+    def spans(side: int, size: int) -> list[slice]:
+        if size >= side:
+            return [slice(side)]
+        starts = range(0, side - overlap, size - overlap) if size > overlap else range(3)
+        if len(starts) > 2 and size <= 2 * overlap:
+            raise InputError(
+                f"a `tile` of side {size} with an `overlap` of {overlap} has no neuron of its own"
+            )
+        return [slice(start, start + size) for start in starts]
+
+    cells = np.arange(shape[0] * shape[1]).reshape(shape)
+    rows, columns = map(spans, shape, tile)
+    return tuple(tuple(cells[r, c].ravel().tolist()) for r in rows for c in columns)
+
+
 def user_mask(mask: Any, patterns: Patterns) -> Sparse:
     """A 0/1 table or a networkx graph, as a mask."""
     table = square_table(mask, patterns, "`mask`")

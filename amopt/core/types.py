@@ -11,7 +11,7 @@ Matrix: TypeAlias = Any  # an Array or a Sparse
 FilePath: TypeAlias = str | PathLike[str]
 Shape: TypeAlias = tuple[int, int]
 
-Dynamics: TypeAlias = Literal["hopfield", "cnn"]
+Dynamics: TypeAlias = Literal["hopfield", "cnn", "bsb"]
 States: TypeAlias = Literal["bipolar", "binary"]
 Tie: TypeAlias = Literal["on", "off", "keep"]
 Noise: TypeAlias = Literal["flips", "gaussian", "uniform"]

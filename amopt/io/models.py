@@ -8,7 +8,7 @@ from typing import Any
 from amopt.core.errors import InputError, blame
 from amopt.core.patterns import Patterns
 from amopt.core.problem import Problem
-from amopt.core.spec import Spec
+from amopt.core.spec import Kind, Spec
 from amopt.core.structure import square_table
 from amopt.core.types import FilePath
 from amopt.io.files import about, is_path, read_text
@@ -38,12 +38,16 @@ class Model:
         sources = [self.path, self.patterns, *(self.options.get(name) for name in TABLES)]
         return [source for source in sources if is_path(source)]
 
+    def read_patterns(self, shape: Any = None) -> Patterns:
+        shape = Kind.parse(shape=shape or self.options.get("shape")).shape
+        if is_path(self.patterns):
+            return read_patterns(self.patterns, shape)
+        return Patterns.of(self.patterns).coded(shape=shape)
+
     def problem(self) -> Problem:
         """Read the files, and check everything against everything."""
-        spec, patterns = Spec.parse(**self.options), self.patterns
-        if is_path(patterns):
-            patterns = read_patterns(patterns, spec.shape)
-        patterns = Patterns.of(patterns).fitted(spec)
+        spec = Spec.parse(**self.options)
+        patterns = self.read_patterns().fitted(spec)
         for name in TABLES:
             if is_path(path := getattr(spec, name)):
                 table = read_square(path, name, patterns)

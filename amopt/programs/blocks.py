@@ -9,6 +9,7 @@ from scipy import sparse
 
 from amopt.core.types import Array, Sparse
 from amopt.programs.program import Program
+from amopt.programs.sheet import Sheet, picker
 
 CHUNK = 500_000  # terms written out at a time, so that memory does not grow with the network
 
@@ -23,6 +24,7 @@ class Block(NamedTuple):
     curvature: Array
     lower: Array
     upper: Array
+    integer: Array
     floor: Array
     start: Array
     column: Array
@@ -40,7 +42,7 @@ class Block(NamedTuple):
 
 
 class Placed(NamedTuple):
-    """A block, with the program's variables that are its first columns, and the program's rows."""
+    """A block, with the program's variables and rows that are its first columns and rows."""
 
     block: Block
     variables: Array
@@ -48,7 +50,7 @@ class Placed(NamedTuple):
 
 
 def blocks(program: Program) -> Iterator[Placed]:
-    """The parts that have rows. After the variables come the shortfalls, and then the margin."""
+    """The parts that have rows."""
     rows = program.rows
     terms = np.bincount(rows.part, rows.lengths + 1, program.parts)
     chunk = np.where(terms > 0, np.cumsum(terms) // CHUNK, -1)
@@ -56,46 +58,39 @@ def blocks(program: Program) -> Iterator[Placed]:
         yield from _chunk(program, chunk == number)
 
 
+def write(program: Program, parts: Array) -> Sheet:
+    """Some parts, with their shortfalls, their margins and whatever their limits add."""
+    sheet = Sheet(program, parts)
+    part, soft = program.rows.part, np.flatnonzero(np.isfinite(program.price))
+    if len(soft):
+        shortfalls = sheet.add_columns(part[soft], 0.0, np.inf, program.price[soft])
+        sheet.terms.append((shortfalls, picker(soft, len(part)).T))
+    if program.widest:
+        sheet.margins = sheet.add_columns(parts, -np.inf, np.inf, -1.0)
+        sheet.terms.append((sheet.margins, -picker(np.searchsorted(parts, part), len(parts))))
+    for limit in program.limits:
+        limit.write(sheet)
+    return sheet
+
+
 def _chunk(whole: Program, chosen: Array) -> Iterator[Placed]:
     """Write several parts as one block-diagonal matrix, which is then cheap to slice."""
-    rows = np.flatnonzero(chosen[whole.rows.part])
-    rows = rows[np.argsort(whole.rows.part[rows], kind="stable")]
-    variables, parts = np.flatnonzero(chosen[whole.part]), np.flatnonzero(chosen)
-    program = whole.take(rows)
+    rows, parts = np.flatnonzero(chosen[whole.rows.part]), np.flatnonzero(chosen)
+    sheet = write(whole.take(rows), parts)
+    matrix, row_part, floor, (column_part, *fields) = sheet.written()
+    by_row, by_column = (np.argsort(part, kind="stable") for part in (row_part, column_part))
+    matrix, floor = matrix[by_row][:, by_column], floor[by_row]
+    fields = [field[by_column] for field in fields]
 
-    soft = np.flatnonzero(np.isfinite(program.price))
-    margins = parts if program.widest else parts[:0]
-    matrix = sparse.hstack(
-        [
-            program.rows.matrix()[:, variables],
-            sparse.eye_array(len(rows), format="csr")[:, soft],
-            -sparse.eye_array(whole.parts, format="csr")[program.rows.part][:, margins],
-        ],
-        format="csr",
-    )
-    column_part = np.concatenate([whole.part[variables], program.rows.part[soft], margins])
-    order = np.argsort(column_part, kind="stable")
-    matrix = matrix[:, order]
-
-    def columns(own: Array, shortfall: Array | float, margin: float) -> Array:
-        extra = np.broadcast_to(shortfall, len(soft)), np.full(len(margins), margin)
-        return np.concatenate([own[variables], *extra])[order]
-
-    vectors = (
-        columns(program.cost, program.price[soft], -1.0),
-        columns(program.curvature, 0.0, 0.0),
-        columns(program.lower, 0.0, -np.inf),
-        columns(program.upper, np.inf, np.inf),
-    )
     edges = np.append(parts, whole.parts)
-    row_edge = np.searchsorted(program.rows.part, edges).tolist()
-    column_edge = np.searchsorted(column_part[order], edges).tolist()
-    own = np.bincount(whole.part[variables], minlength=whole.parts)[parts].tolist()
+    row_edge = np.searchsorted(row_part[by_row], edges).tolist()
+    column_edge = np.searchsorted(column_part[by_column], edges).tolist()
     for k in range(len(parts)):
         (top, bottom), (left, right) = row_edge[k : k + 2], column_edge[k : k + 2]
         start = matrix.indptr[top : bottom + 1]
         terms = slice(start[0], start[-1])
-        cost, curvature, lower, upper = (vector[left:right] for vector in vectors)
         compressed = start - start[0], matrix.indices[terms] - left, matrix.data[terms]
-        block = Block(cost, curvature, lower, upper, program.floor[top:bottom], *compressed)
-        yield Placed(block, variables[order[left : left + own[k]]], rows[top:bottom])
+        block = Block._make([*(f[left:right] for f in fields), floor[top:bottom], *compressed])
+        our_rows, our_columns = by_row[top:bottom], by_column[left:right]
+        variables = sheet.variables[our_columns[our_columns < len(sheet.variables)]]
+        yield Placed(block, variables, rows[our_rows[our_rows < len(rows)]])

@@ -41,11 +41,10 @@ class Inequalities:
     def storage(cls, variables: Variables) -> "Inequalities":
         """Every neuron keeps its value in every distinct pattern."""
         patterns = variables.problem.patterns
-        values = patterns.values[patterns.distinct].astype(float)
-        m, n = values.shape
+        states = variables.inputs(patterns.on[patterns.distinct])
+        m, n = len(states), patterns.n
         neuron, state = np.repeat(np.arange(n), m), np.tile(np.arange(m), n)
-        own = values.T.ravel()
-        states = np.column_stack([values, np.ones(m)])
+        own = states[:, :-1].T.ravel()
         return cls(variables, states, neuron, state, np.where(own > 0, 1.0, -1.0), own)
 
     def __len__(self) -> int:
@@ -72,7 +71,7 @@ class Inequalities:
     def apply(self, values: Array) -> Array:
         """The matrix times `values`."""
         if self.is_dense:
-            fields = (np.append(values, 0).take(self._slots) @ self.states.T).ravel()
+            fields = (self.variables.dense(values) @ self.states.T).ravel()
         else:
             fields = self._blocks @ values
         fields = fields[self._cells]
@@ -87,8 +86,7 @@ class Inequalities:
         n, s = variables.n, len(self.states)
         table = signed if isinstance(cells, slice) else np.bincount(cells, signed, n * s)
         if self.is_dense:
-            products = (table.reshape(n, s) @ self.states).ravel()
-            result = np.bincount(self._slots.ravel(), products, len(variables) + 1)[:-1]
+            result = variables.summed(table.reshape(n, s) @ self.states)
         else:
             result = self._blocks_transposed @ table
         rows, loops, shift = self._flips
@@ -149,15 +147,7 @@ class Inequalities:
     def is_dense(self) -> bool:
         """Whether one dense product beats a sparse one; BLAS does some 20 terms for one."""
         s, entries = len(self.states), len(self.variables.variable)
-        return self.variables.n**2 * (40 + s) < 20 * entries * s
-
-    @cached_property
-    def _slots(self) -> Array:
-        """[W | b] as a table of variables. Absent weights point one past the last variable."""
-        variables = self.variables
-        slots = np.full((variables.n, variables.n + 1), len(variables))
-        slots[variables.neuron, variables.source] = variables.variable
-        return slots
+        return self.variables.n**2 * (40 + s) < 20 * entries * s or not s
 
     @cached_property
     def _blocks(self) -> Sparse:

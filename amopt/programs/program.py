@@ -7,6 +7,7 @@ import numpy as np
 
 from amopt.core.types import Array
 from amopt.programs.inequalities import Inequalities
+from amopt.programs.sheet import Limit
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +18,7 @@ class Program:
         subject to  A v + shortfall ≥ floor + t,   lower ≤ v ≤ upper,   shortfall ≥ 0
 
     The margin t is a variable if `widest`, and zero otherwise. A row with an infinite price has no
-    shortfall. A solver may begin at the values `start`.
+    shortfall. `limits` ask for more. A solver may begin at the values `start`.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Program:
     curvature: Array
     widest: bool = False
     start: Array | None = None
+    limits: tuple[Limit, ...] = ()
 
     @classmethod
     def over(cls, rows: Inequalities, name: str, floor: float = 0.0) -> "Program":

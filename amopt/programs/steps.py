@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from amopt.core.types import Array
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.program import Program
 
@@ -44,3 +45,10 @@ def least_norm(rows: Inequalities, margin: float) -> Program:
     program = Program.over(rows.with_repairs(), "finding the smallest weights", floor=margin)
     price = np.where(np.arange(len(program.rows)) < len(rows), np.inf, REPAIR_PRICE)
     return replace(program, price=price, curvature=2.0 * rows.variables.copies)
+
+
+def nearest(rows: Inequalities, values: Array, margin: float) -> Program:
+    """The weights with that margin that are nearest to the given ones."""
+    copies = rows.variables.copies.astype(float)
+    program = Program.over(rows, "restoring the margin", floor=margin)
+    return replace(program, cost=-copies * values, curvature=copies)

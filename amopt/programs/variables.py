@@ -128,6 +128,31 @@ class Variables:
             (values[self.variable], self.source, self.start), shape=(self.n, self.n + 1)
         )
 
+    def dense(self, values: Array) -> Array:
+        """[W | b] in `unit`s, as an array."""
+        return np.append(values, 0).take(self._slots)
+
+    def summed(self, table: Array) -> Array:
+        """The transpose of `dense`: for each variable, the sum of its entries in a table."""
+        return np.bincount(self._slots.ravel(), table.ravel(), len(self) + 1)[:-1]
+
+    def values_of(self, network: Network) -> Array:
+        """The values nearest to a network's weights, whatever their bounds."""
+        both = np.column_stack([network.weights - np.diag(network.decay), network.bias])
+        return self.summed(both) / self.copies / self.unit
+
+    def inputs(self, on: Array) -> Array:
+        """Boolean states in the network's coding, each followed by a 1 for the bias."""
+        off = 0.0 if self.problem.patterns.states == "binary" else -1.0
+        return np.column_stack([np.where(on, 1.0, off), np.ones(len(on))])
+
+    @cached_property
+    def _slots(self) -> Array:
+        """[W | b] as a table of variables. Absent weights point one past the last variable."""
+        slots = np.full((self.n, self.n + 1), len(self))
+        slots[self.neuron, self.source] = self.variable
+        return slots
+
     def network(self, values: Array) -> Network:
         """The network for these values. Its bounds hold exactly, whatever was rounded."""
         spec = self.problem.spec

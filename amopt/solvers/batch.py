@@ -36,7 +36,7 @@ def solve_blocks(program: Program, budget: Budget, submit: Submit) -> Solution:
             if x is not None:
                 values[variables] = x[: len(variables)]
             if y is not None:
-                duals[rows] = y
+                duals[rows] = y[: len(rows)]
         done += len(places)
         report(program.name, done, len(todo))
     values, duals = (np.nan_to_num(array, posinf=0, neginf=0) for array in (values, duals))

@@ -53,7 +53,7 @@ def solve_block(block: Block, deadline: Deadline, cancelled: threading.Event) ->
 
 
 def _methods(block: Block) -> list[dict[str, Any]]:
-    small = len(block.floor) <= SMALL and len(block.value) <= 100_000
+    small = max(len(block.floor), len(block.cost) / 2) <= SMALL and len(block.value) <= 100_000
     if block.curvature.any():
         # The active-set method can cycle for ever, and it cannot be interrupted.
         active_set = {

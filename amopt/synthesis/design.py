@@ -4,30 +4,38 @@ import time
 from collections.abc import Callable
 
 from amopt.analysis.verify import verify
+from amopt.core.compliance import broken_limits
 from amopt.core.network import ROUNDING
 from amopt.core.problem import Problem
-from amopt.core.progress import Deadline
+from amopt.core.progress import SEARCH_SECONDS, Deadline
+from amopt.core.settings import DecomposeOptions
 from amopt.core.words import counted, listed
 from amopt.solvers.contract import Budget
 from amopt.solvers.registry import DEFAULT, Session
 from amopt.synthesis import margin
 from amopt.synthesis.conflict import NOTHING
 from amopt.synthesis.result import Draft, Result
+from amopt.synthesis.spurious import spurious
 from amopt.synthesis.storage import undecided
 
 OBJECTIVES: dict[str, Callable[[Problem, Session], Draft]] = {
     "margin": margin.margin,
     "feasible": margin.feasible,
+    "spurious": spurious,
 }
 
 
 def design(problem: Problem) -> Result:
     """The verified result for a problem. Raises Infeasible or Unknown if there is no network."""
     spec, started = problem.spec, time.perf_counter()
-    budget = Budget(Deadline.after(spec.time_limit), spec.jobs, spec.gap)
+    seconds = spec.time_limit or (SEARCH_SECONDS if spec.searches else None)
+    budget = Budget(Deadline.after(seconds), spec.jobs, spec.gap)
     session = Session((spec.solver or DEFAULT).lower(), budget)
-    network, bound, notes = OBJECTIVES[spec.objective](problem, session)
+    problem = with_groups(problem, budget.deadline.left / 2)
+    network, bound, notes, purity = OBJECTIVES[spec.objective](problem, session)
 
+    if broken := broken_limits(network, problem):
+        raise RuntimeError(f"the design breaks {listed(broken)}; this is a fault in amopt")
     check = verify(network)
     if not check.stored or check.margin < (spec.min_margin or 0) * (1 - 2 * NOTHING):
         raise undecided(budget, bound)
@@ -42,7 +50,21 @@ def design(problem: Problem) -> Result:
         session.name,
         time.perf_counter() - started,
         (*_notes(problem, session), *notes),
+        purity,
     )
+
+
+def with_groups(problem: Problem, seconds: float = SEARCH_SECONDS) -> Problem:
+    """The problem with the groups that a search finds, if it asks for one."""
+    spec = problem.spec
+    if not (spec.decompose or spec.max_group):
+        return problem
+    from amopt.decomposition.search import decompose
+
+    seconds = min(seconds, SEARCH_SECONDS) + 1e-9
+    options = DecomposeOptions(max_group=spec.max_group, time_limit=seconds, seed=spec.seed)
+    groups = decompose(problem.patterns, options).groups
+    return problem.changed(group=groups, decompose=False, max_group=None)
 
 
 def _notes(problem: Problem, session: Session) -> list[str]:

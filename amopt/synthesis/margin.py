@@ -71,10 +71,8 @@ def shrink(widest: Point, bound: float, session: Session) -> tuple[Point, bool]:
     solution = session.solve(steps.least_norm(widest.rows, target))
     solved = solution.stops == "solved"
     point = widest.mixed(solution.values, solved)
-    # A solver may fall short by its tolerance. Margins are concave, so a little of `widest` helps.
-    short = (needed - point.margins).clip(min=0)
-    share = short / np.maximum(widest.margins - point.margins, 1e-300)
-    return point.mixed(widest.values, share), bool(solved.all())
+    # A solver may fall short by its tolerance; a little of `widest` makes up for that.
+    return point.mixed(widest.values, point.shares(widest, needed)), bool(solved.all())
 
 
 def tidy(point: Point) -> Point:

@@ -3,7 +3,27 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from amopt.analysis.attractors import Count
 from amopt.core.network import Network
+
+
+class Purity(NamedTuple):
+    """What the objective `spurious` achieved.
+
+    Attributes
+    ----------
+    forced
+        A proved floor on the spurious states of any network with this structure.
+    cycling
+        The share of runs from random states that do not settle.
+    bridges
+        With that option, the weights (row, column) between groups.
+    """
+
+    spurious: Count
+    forced: int
+    cycling: float
+    bridges: tuple[tuple[int, int], ...] | None
 
 
 class Draft(NamedTuple):
@@ -12,6 +32,7 @@ class Draft(NamedTuple):
     network: Network
     bound: float | None = None
     notes: tuple[str, ...] = ()
+    purity: Purity | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +58,7 @@ class Result:
     solver: str
     seconds: float
     notes: tuple[str, ...] = ()
+    purity: Purity | None = None
 
     @property
     def self_feedback(self) -> tuple[int, ...]:

@@ -44,6 +44,11 @@ class Point:
         weight = share[self.part]
         return Point(self.rows, (1 - weight) * self.values + weight * other)
 
+    def shares(self, inner: "Point", margin: float) -> Array:
+        """How far each part must move towards `inner` to be sure of a margin, which is concave."""
+        short = (margin - self.margins).clip(min=0)
+        return short / np.maximum(inner.margins - self.margins, short + 1e-300)
+
     def or_better(self, other: Array) -> "Point":
         """In each part, whichever values have the larger margin."""
         return self.mixed(other, Point(self.rows, other).margins >= self.margins)

@@ -17,7 +17,12 @@ Rows = list[tuple[str, str]]
 
 def result_facts(result: "Result") -> dict[str, Any]:
     names = ("status", "margin", "bound", "nu", "self_feedback", "solver", "seconds", "notes")
-    return {name: getattr(result, name) for name in names} | network_facts(result.network)
+    facts = {name: getattr(result, name) for name in names} | network_facts(result.network)
+    if groups := result.network.spec and result.network.spec.group:
+        facts["groups"] = groups
+    if purity := result.purity:
+        facts |= {"forced": purity.forced, "cycling": purity.cycling, "bridges": purity.bridges}
+    return facts
 
 
 def result_lines(result: "Result", more: Rows) -> list[str]:
@@ -29,6 +34,7 @@ def result_lines(result: "Result", more: Rows) -> list[str]:
         *_theorem(result.nu),
         *network_rows(result.network),
         ("self-feedback", _neurons(feedback, result.network) if feedback else "none"),
+        *_structure(result),
         ("solver", f"{result.solver}, {result.seconds:.2f} s"),
         *(("note", note) for note in result.notes),
     ]
@@ -89,6 +95,22 @@ def network_rows(network: Network) -> Rows:
         ("patterns", str(network.memories)),
         ("network", f"{kind}{shape}, {counted(network.connections, 'connection')}"),
     ]
+
+
+def _structure(result: "Result") -> Rows:
+    rows = []
+    if groups := result.network.spec and result.network.spec.group:
+        rows.append(
+            ("groups", f"{len(groups)}, of up to {counted(max(map(len, groups)), 'neuron')}")
+        )
+    if purity := result.purity:
+        rows.append(("floor", f"this structure forces {counted(purity.forced, 'spurious state')}"))
+        if result.network.dynamics != "cnn":
+            rows.append(("cycles", f"{purity.cycling:.1%} of runs from random states end in one"))
+        if purity.bridges is not None:
+            links = listed((f"{j} → {i}" for i, j in purity.bridges), most=8)
+            rows.append(("bridges", f"{len(purity.bridges)}: {links}" if links else "none"))
+    return rows
 
 
 def _theorem(nu: float | None) -> Rows:

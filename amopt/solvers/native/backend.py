@@ -15,7 +15,8 @@ from amopt.solvers.native.ascent import ascend, climb, residuals
 from amopt.solvers.native.saddle import LOOK_EVERY, play
 
 EXACT = 1e-10
-TINY, SMALL = 300, 1500  # coupled rows up to which HiGHS is as quick, and up to which we are exact
+TINY = 3000  # terms of a coupled program up to which HiGHS is as quick
+SMALL = 1500  # coupled rows up to which the answer is exact, whatever the default gap allows
 FEW = 0.02  # a share of the rows that is cheaper to give to HiGHS than to iterate on
 HIGHS_TERMS = 5e6  # the largest coupled program that HiGHS could finish in minutes
 
@@ -26,10 +27,10 @@ def solve(program: Program, budget: Budget) -> Solution:
         return solution
     todo = solution.stops == "limit"
     coupled = todo & (np.bincount(program.rows.variables.part) > 1)
-    if program.widest:
+    if program.widest and not program.limits:
         solution = _on(coupled, program, solution, budget, _widest_coupled)
         solution = _on(todo & ~coupled, program, solution, budget, _widest_single)
-    elif program.curvature.all():
+    elif program.curvature.all() and not program.limits:
         solution = _on(coupled, program, solution, budget, _least_coupled)
         solution = _on(todo & ~coupled, program, solution, budget, _least_single)
     left = solution.stops == "limit"
@@ -70,7 +71,7 @@ def _share(program: Program, parts: Array) -> float:
 
 def _effort(program: Program, budget: Budget) -> tuple[float, float]:
     """The relative accuracy for a coupled program, and the steps after which HiGHS takes over."""
-    if len(program.rows) <= TINY:
+    if program.rows.lengths.sum() <= TINY:
         return EXACT, 0
     if len(program.rows) <= SMALL and budget.gap <= 1e-4:
         return EXACT, 4000

@@ -1,0 +1,1 @@
+"""Many designs side by side: comparisons and sweeps. They return tidy tables."""

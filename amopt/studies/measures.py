@@ -1,0 +1,37 @@
+"""The figures by which designs are compared, the same for every network."""
+
+from scipy import sparse
+
+from amopt.analysis import equilibria
+from amopt.analysis.analyze import glance
+from amopt.analysis.verify import verify
+from amopt.core.network import Network
+from amopt.studies.table import Row
+
+MEASURES = (
+    *("stored", "margin", "relative_margin", "connections", "spurious", "spurious_exact"),
+    *("recall", "recall_low", "recall_high"),
+)
+LISTED_UP_TO = 12  # neurons for which unsaturated equilibria are cheap to list
+
+
+def measures(network: Network, flips: float, seed: int, effort: float = 1.0) -> Row:
+    """`relative_margin` is the margin over the largest entry of W, or of T − A."""
+    check, (spurious, recall) = verify(network), glance(network, flips, seed, effort)
+    count, exact = spurious
+    if network.graded and network.n <= LISTED_UP_TO:
+        count += len(equilibria.unsaturated_equilibria(network))
+    elif network.graded:
+        exact = exact and equilibria.diagonal_rules_out(network)
+    largest = abs(network.weights - sparse.diags_array(network.decay)).max()
+    return {
+        "stored": len(network.patterns) - len(check.lost),
+        "margin": check.margin,
+        "relative_margin": check.margin / float(largest) if largest else None,
+        "connections": network.connections,
+        "spurious": count,
+        "spurious_exact": exact,
+        "recall": recall.recall.value,
+        "recall_low": recall.recall.low,
+        "recall_high": recall.recall.high,
+    }

@@ -1,0 +1,55 @@
+"""The published rules beside amopt's objectives, on one problem."""
+
+import time
+from collections.abc import Sequence
+
+from amopt.core.compliance import broken_limits
+from amopt.core.errors import InputError, NoNetwork
+from amopt.core.network import Network
+from amopt.core.problem import Problem
+from amopt.core.progress import report
+from amopt.core.spec import Spec
+from amopt.core.words import listed
+from amopt.studies.measures import MEASURES, measures
+from amopt.studies.table import Row, Study
+from amopt.synthesis.design import OBJECTIVES, design, with_groups
+from amopt.synthesis.rules import RULES, apply_rule
+
+ROW_SECONDS = 5.0  # for a search, unless the user sets a limit
+
+
+def compare_methods(problem: Problem, names: Sequence[str] | None = None) -> Study:
+    """Each method runs on its own dynamics, and all get the same probes."""
+    known = [*RULES, *OBJECTIVES]
+    names = [name.lower() for name in names or known]
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"`methods` has {listed(unknown)}; choose among {listed(known, most=20)}")
+    problem = with_groups(problem)
+    results = []
+    for done, name in enumerate(names):
+        report(f"running {name}", done, len(names))
+        results.append(_row(name, problem))
+    return Study([row for row, _ in results], [network for _, network in results])
+
+
+def _row(name: str, problem: Problem) -> tuple[Row, Network | None]:
+    row: Row = {"method": name, "dynamics": None, **dict.fromkeys(MEASURES), "stored": 0}
+    started = time.perf_counter()
+    try:
+        network = apply_rule(name, problem) if name in RULES else _ours(name, problem)
+    except (NoNetwork, InputError) as failure:
+        conflict = getattr(failure, "conflict", None)
+        note = f"no network: {conflict.reason if conflict else failure}"
+        return row | {"seconds": time.perf_counter() - started, "note": note}, None
+    seconds = time.perf_counter() - started
+    broken = broken_limits(network, problem)
+    note = f"does not honour {listed(f'`{option}`' for option in broken)}" if broken else ""
+    row |= measures(network, problem.spec.flips, problem.spec.seed, effort=4)
+    return row | {"dynamics": network.dynamics, "seconds": seconds, "note": note}, network
+
+
+def _ours(objective: str, problem: Problem) -> Network:
+    bridges = problem.spec.bridges and objective == "spurious"
+    spec = Spec.parse(**dict(problem.spec) | {"objective": objective, "bridges": bridges})
+    limit = spec.time_limit or (ROW_SECONDS if spec.searches else None)
+    return design(Problem.of(problem.patterns, spec).changed(time_limit=limit)).network

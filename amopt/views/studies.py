@@ -1,0 +1,38 @@
+"""The rows of a study as lines of text."""
+
+from typing import Any
+
+from amopt.views.drawing import table
+from amopt.views.groups import large
+
+Row = dict[str, Any]
+
+HIDDEN = ("note", "spurious_exact", "recall_low", "recall_high")
+
+
+def study_lines(rows: list[Row], title: str) -> list[str]:
+    """A table. Long notes would make it unreadable, so they follow it."""
+    columns = [name for name in rows[0] if name not in HIDDEN]
+    noted = [row["note"] for row in rows if row.get("note")]
+    marks = {note: f"[{k}]" for k, note in enumerate(dict.fromkeys(noted), 1)}
+    body = [
+        [*(_cell(name, row) for name in columns), marks.get(row.get("note"), "")] for row in rows
+    ]
+    lines = [title, "", *table([[*(name.replace("_", " ") for name in columns), ""], *body])]
+    notes = [f"{mark} {note}" for note, mark in marks.items()]
+    if any(row.get("spurious_exact") is False for row in rows):
+        notes.append("≥ marks a lower bound; other counts are exact. Recall is sampled.")
+    return lines + [""] * bool(notes) + notes
+
+
+def _cell(name: str, row: Row) -> str:
+    value = row.get(name)
+    if value is None:
+        return "-"
+    if name == "spurious":
+        return ("" if row["spurious_exact"] else "≥ ") + large(value)
+    if name == "recall":
+        return f"{value:.1%}"
+    if isinstance(value, float):
+        return f"{value:.2f}" if name.endswith("seconds") else f"{value:.6g}"
+    return str(value)
