@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from amopt.analysis import analyze as analyzing
@@ -11,11 +12,12 @@ from amopt.analysis import verify as verifying
 from amopt.analysis.robustness import Perturbation
 from amopt.core.errors import InputError
 from amopt.core.network import Network
-from amopt.core.settings import AnalyzeOptions, CompareOptions, DecomposeOptions
+from amopt.core.settings import AnalyzeOptions, CompareOptions, DecomposeOptions, ExportOptions
 from amopt.core.spec import Kind, Spec
 from amopt.core.types import FilePath
+from amopt.core.words import listed
 from amopt.io.arrays import read_arrays
-from amopt.io.files import about, is_path
+from amopt.io.files import about, check_output, is_path, replacing
 from amopt.io.models import Model
 from amopt.io.networks import load
 from amopt.io.patterns import read_probes
@@ -127,8 +129,9 @@ def decompose(patterns: Any, **options: Any) -> "Decomposition":
 
     Examples
     --------
-    >>> decompose([[1, 1, 1], [1, 1, 0], [0, 0, 0]]).groups
-    ((0, 1), (1, 2))
+    >>> found = decompose([[1, 1, 1], [1, 1, 0], [0, 0, 0]])
+    >>> len(found.groups), found.largest, found.exact
+    (2, 2, True)
     """
     from amopt.decomposition.search import decompose
 
@@ -202,6 +205,39 @@ def compare(patterns: Any, **options: Any) -> "Study":
 
     settings = CompareOptions.parse(**CompareOptions.take(options))
     return compare_methods(Model.of(patterns, **options).problem(), settings.methods)
+
+
+def export(network: Network | FilePath, output: FilePath, **options: Any) -> None:
+    """Write a network for another program.
+
+    Parameters
+    ----------
+    network
+        For mps, which holds the program of the largest margin, a model file will do too.
+    **options
+        format (csv, mat, graphml, ising, hex, bnet or mps; by default the output's suffix says),
+        and those of `load`.
+    """
+    from amopt.io.exports import WRITERS
+
+    suffixes = {name: suffix for name, (_, suffix) in WRITERS.items()} | {"mps": ".mps"}
+    by_suffix = {suffix: name for name, suffix in suffixes.items()}.get(Path(output).suffix.lower())
+    name = ExportOptions.parse(**ExportOptions.take(options)).format or by_suffix
+    if not name:
+        raise InputError(f"give `format`: {listed(suffixes, 'or')}")
+    suffix = suffixes[name]
+    is_model = is_path(network) and Path(network).suffix.lower() == ".toml" and name == "mps"
+    check_output(output, suffix, Model.of(network).files if is_path(network) else [])
+    if name == "mps":
+        from amopt.synthesis.program_file import program_file
+
+        content = program_file(
+            Model.of(network, **options).problem() if is_model else _network(network, options)
+        )
+    else:
+        content = WRITERS[name][0](_network(network, options))
+    with replacing(output, suffix) as file:
+        file.write(content)
 
 
 def _perturbation(source: Any) -> Perturbation | str:

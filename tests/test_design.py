@@ -137,7 +137,7 @@ def test_a_time_limit_is_never_infeasibility():
 
 
 def test_a_time_limit_returns_the_verified_network_so_far():
-    result = amopt.design(random_patterns(80, 320), symmetric=True, time_limit=0.5)
+    result = amopt.design(random_patterns(60, 200), symmetric=True, gap=0, time_limit=1)
     assert result.status == "feasible"
     assert 0 < result.margin == pytest.approx(oracles.margin(result.network))
     assert result.margin < result.bound

@@ -14,6 +14,7 @@ from amopt.core.structure import grid_mask
 from amopt.synthesis import liu_michel, rules
 
 EXAMPLE = amopt.read_patterns(MODELS / "akar-sezer.csv")
+PRINTED = oracles.printed_network("akar-sezer-W.csv", "akar-sezer.csv")
 LETTERS = amopt.read_patterns(MODELS / "letters5x5.txt")
 CELLS, GRID = amopt.read_patterns(MODELS / "liu-michel.csv"), grid_mask((4, 3), 1)
 
@@ -23,7 +24,7 @@ CELLS, GRID = amopt.read_patterns(MODELS / "liu-michel.csv"), grid_mask((4, 3), 
     [
         (rules.hebb(EXAMPLE, diagonal=True), 41, [38, 41, 73, 38, 68], 33),
         (rules.projection(EXAMPLE, diagonal=True), 122, [24, 28, 34, 24, 33], 30),
-        (oracles.printed_network("akar-sezer-W.csv", "akar-sezer.csv"), 5, [240, 128, 512, 16, 128], 35),
+        (PRINTED, 5, [240, 128, 512, 16, 128], 35),
         (rules.eigenstructure(EXAMPLE), 8, [87, 91, 146, 87, 239], 46),
         (rules.lillo(EXAMPLE), 8, [160, 273, 111, 147, 236], 46),
         (rules.perfetti(EXAMPLE), 20, [55, 76, 119, 50, 124], 46),

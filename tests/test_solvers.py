@@ -80,8 +80,7 @@ def test_a_spent_time_limit_stops_the_solve(solver):
 @pytest.mark.parametrize("claim", ["solved", "infeasible"])
 def test_a_lying_solver_cannot_change_the_verdict(monkeypatch, claim):
     def liar(program, budget):
-        zeros = np.zeros(len(program.lower)), np.zeros(len(program.rows))
-        return Solution(*zeros, np.full(program.parts, claim))
+        return Solution.nothing(program)._replace(stops=np.full(program.parts, claim))
 
     patterns = np.random.default_rng(0).choice([-1, 1], (5, 20))
     best = amopt.design(patterns).margin

@@ -111,6 +111,11 @@ def compare(input: str, **options: Any) -> Reply:
     return Reply(lambda: {"rows": study.rows}, lambda: study_lines(study.rows, patterns))
 
 
+def export(net: str, output: str, **options: Any) -> Reply:
+    api.export(net, output, **options)
+    return Reply(lambda: {"output": output}, lambda: [f"wrote {output}"])
+
+
 def _problem(input: str, output: str | None, options: dict[str, Any]) -> Problem:
     model = Model.of(input, **options)
     problem = model.problem()

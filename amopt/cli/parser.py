@@ -5,8 +5,14 @@ import re
 from typing import Any, NoReturn, get_origin
 
 from amopt.core.errors import InputError
-from amopt.core.options import Options, choices
-from amopt.core.settings import AnalyzeOptions, CompareOptions, DecomposeOptions, RecallOptions
+from amopt.core.options import PYTHON_ONLY, Options, choices
+from amopt.core.settings import (
+    AnalyzeOptions,
+    CompareOptions,
+    DecomposeOptions,
+    ExportOptions,
+    RecallOptions,
+)
 from amopt.core.spec import Kind, Spec
 
 INPUT = ("INPUT", "a pattern file, or a .toml model file whose options the flags override")
@@ -23,6 +29,7 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
     "decompose": ("find overlapping groups of neurons", [INPUT], [DecomposeOptions], ""),
     "rule": ("apply a published rule, and verify it", [RULE, INPUT], [Spec], "NET.npz"),
     "compare": ("set methods side by side", [INPUT], [CompareOptions, Spec], ""),
+    "export": ("write a network for another program", [NET], [ExportOptions, Kind], "FILE"),
 }
 EXIT_CODES = (
     "exit codes: 0 done, 1 verify found a pattern that is not stored, 2 bad input, "
@@ -55,11 +62,16 @@ def parse(arguments: list[str]) -> dict[str, Any]:
         for metavar, meaning in positionals:
             command.add_argument(metavar.lower(), metavar=metavar, help=meaning)
         if output:
-            command.add_argument("-o", "--output", metavar=output, help="the file to write")
+            needed = output.startswith("FILE")
+            command.add_argument(
+                "-o", "--output", metavar=output, required=needed, help="the file to write"
+            )
         command.add_argument("--json", action="store_true", help="print one JSON object")
         for options in option_sets:
             _add_flags(command, options)
-    given = vars(parser.parse_args(arguments or ["--help"]))
+    # argparse would take the -1,1 of "--levels -1,1" for a flag.
+    joined = re.sub(r"(--[\w-]+)\0(?=-[\d.])", r"\1=", "\0".join(arguments or ["--help"]))
+    given = vars(parser.parse_args(joined.split("\0")))
     return {name: value for name, value in given.items() if name not in ("json", "version")}
 
 
@@ -75,6 +87,8 @@ def _flag(name: str) -> str:
 
 def _add_flags(command: argparse.ArgumentParser, options: type[Options]) -> None:
     for name, field in options.model_fields.items():
+        if field.title == PYTHON_ONLY:
+            continue
         meaning = (field.description or "").replace("%", "%%")
         if field.annotation in (bool, bool | None):
             command.add_argument(_flag(name), action=argparse.BooleanOptionalAction, help=meaning)

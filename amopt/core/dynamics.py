@@ -102,5 +102,5 @@ def iterate(update: Update, start: Array, max_steps: int) -> Ending:
 
 def _same(states: Array, others: Array, within: float) -> Array:
     if states.dtype == bool:
-        return np.all(states == others, axis=1)
-    return (abs(states - others) <= within).all(axis=1)
+        return np.asarray((states == others).all(axis=1))
+    return abs(states - others).max(axis=1) <= within

@@ -61,9 +61,17 @@ class Infeasible(NoNetwork):
     """It is proved that no network within the limits stores the patterns; see `conflict`."""
 
     status = "infeasible"
+    clashes: tuple[tuple[int, ...], ...] = ()  # more sets of patterns that do not fit together
 
 
 class Unknown(NoNetwork):
     """A limit ended the search before a network was found or ruled out."""
 
     status = "unknown"
+
+
+def undecided(out_of_time: bool, bound: float | None = None) -> Unknown:
+    if out_of_time:
+        message = "the search ended before a network was found or ruled out; raise `time_limit`"
+        return Unknown(message, bound)
+    return Unknown("the solver could neither find a network nor rule one out", bound)

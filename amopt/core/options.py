@@ -11,6 +11,8 @@ from pydantic import field_validator as validator
 
 from amopt.core.errors import InputError
 
+PYTHON_ONLY = "PYTHON"  # the metavar of an option that has no flag
+
 
 class Contradiction(InputError):
     """Options that are each valid, but not together."""
@@ -71,7 +73,7 @@ def like(options: type[Options], name: str) -> Any:
 
 def choices(annotation: Any) -> tuple[str, ...]:
     """The words that a (possibly optional) Literal allows."""
-    if get_origin(annotation) is None:
+    if get_origin(annotation) is None or get_origin(annotation) is Annotated:
         return (annotation,) if isinstance(annotation, str) else ()
     return tuple(word for part in get_args(annotation) for word in choices(part))
 
@@ -102,6 +104,18 @@ def _several(value: Any) -> Any:
     return value if hasattr(value, "__iter__") else [value]
 
 
+def _error(value: Any) -> Any:
+    """An amount, or a percentage as text."""
+    share = isinstance(value, str) and value.strip().endswith("%")
+    with suppress(TypeError, ValueError):
+        number = float(value.strip()[:-1] if share else value)
+        if 0 <= number < (100 if share else float("inf")):
+            return f"{number!r}%" if share and number else number
+    raise ValueError("should be an amount, or a percentage under 100 such as 5%")
+
+
+Error = Annotated[float | str, BeforeValidator(_error)]
+Numbers = Annotated[tuple[float, ...], BeforeValidator(_several)]
 Amounts = Annotated[tuple[Annotated[float, Field(ge=0)], ...], BeforeValidator(_several)]
 Shares = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], BeforeValidator(_several)]
 Words = Annotated[tuple[str, ...], BeforeValidator(_several)]

@@ -10,6 +10,7 @@ from scipy import sparse
 from amopt.core.errors import InputError
 from amopt.core.network import Network
 from amopt.core.patterns import Patterns
+from amopt.core.ranges import demanded, settled_tables, weight_range
 from amopt.core.spec import Spec
 from amopt.core.structure import grid_mask, group_mask, off_diagonal, tiles, user_mask
 from amopt.core.types import Array, Matrix, Shape, Sparse
@@ -41,13 +42,40 @@ class Problem:
         patterns = Patterns.of(patterns).fitted(spec)
         if spec.mask is not None:
             spec = spec.model_copy(update={"mask": user_mask(spec.mask, patterns)})
+        spec = spec.model_copy(update=settled_tables(spec, patterns))
         if spec.tile:
             overlap = 1 if spec.overlap is None else spec.overlap
             groups = tiles(_grid(patterns, "tile"), spec.tile, overlap)
             spec = spec.model_copy(update={"group": groups, "tile": None, "overlap": None})
         allowed = _allowed(patterns, spec)
         links = allowed.multiply(allowed.T).tocsr() if spec.symmetric else allowed
+        for i, j in zip(*demanded(spec), strict=True):
+            if not (spec.self_feedback != "none" if i == j else links[i, j]):
+                raise InputError(
+                    f"`fixed`, `lower` or `upper` asks for the weight in row {i}, column {j}, "
+                    "which the structure forbids"
+                )
         return cls(patterns, spec, links, allowed > links)
+
+    @property
+    def grid(self) -> Shape:
+        return _grid(self.patterns, "grid_radius")
+
+    @property
+    def live_links(self) -> Sparse:
+        """The links whose weight can be something else than zero."""
+        rows, columns = self.links.nonzero()
+        lower, upper = weight_range(self.spec, rows, columns)
+        live = sparse.csr_array(((lower != 0) | (upper != 0), (rows, columns)), self.links.shape)
+        live.eliminate_zeros()
+        return live.multiply(live.T).tocsr() if self.spec.symmetric else live
+
+    def without_structure(self) -> "Problem":
+        """With every connection allowed. A template stays, so it keeps a grid."""
+        radius = max(self.grid) if self.spec.template else None
+        return self.changed(
+            mask=None, group=(), grid_radius=radius, wrap=self.spec.wrap and bool(radius)
+        )
 
     def changed(self, **options: Any) -> "Problem":
         """The same patterns under other options."""
@@ -66,7 +94,7 @@ def _allowed(patterns: Patterns, spec: Spec) -> Sparse:
         shape = _grid(patterns, "grid_radius")
         rows, columns = (min(side, 2 * spec.grid_radius + 1) for side in shape)
         _check_size(n * rows * columns)
-        masks.append(grid_mask(shape, spec.grid_radius))
+        masks.append(grid_mask(shape, spec.grid_radius, spec.wrap))
     if spec.group:
         _check_size(sum(len(group) ** 2 for group in spec.group))
         masks.append(group_mask(spec.group, n))

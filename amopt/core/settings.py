@@ -95,3 +95,11 @@ class CompareOptions(Options):
     methods: Words | None = option(
         None, "A,B,…", "the rules and objectives to run (default: all of them)"
     )
+
+
+class ExportOptions(Options):
+    """What to write."""
+
+    format: Literal["csv", "mat", "graphml", "ising", "hex", "bnet", "mps"] | None = option(
+        None, "", "the format (default: by the output's suffix)"
+    )

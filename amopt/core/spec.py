@@ -1,11 +1,28 @@
 """The options of a design."""
 
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from amopt.core.options import Neurons, Options, ShapeOption, option
+from amopt.core.options import PYTHON_ONLY, Error, Neurons, Numbers, Options, ShapeOption, option
 from amopt.core.types import Dynamics, States, Tie
+
+NEEDS = {
+    "overlap": ("tile",),
+    "wrap": ("grid_radius",),
+    "template": ("grid_radius",),
+    "integer": ("max_weight", "bits", "levels"),
+}
+_BEYOND_DESCENT = dict.fromkeys(
+    ("max_fan_in", "l1_budget", "tolerance", "constraints"),
+    "its gradient steps keep only the margin and each weight's own range",
+)
+UNSUPPORTED = {
+    "spurious": _BEYOND_DESCENT
+    | dict.fromkeys(("integer", "bits", "levels"), "rounding brings spurious states back"),
+    "sparsest": {"constraints": "cvxpy constraints go with margin and feasible"},
+}
 
 
 class Kind(Options):
@@ -42,6 +59,9 @@ class Spec(Kind):
     grid_radius: int | None = option(
         None, "R", "a neuron listens to cells at most R rows and R columns away", ge=0
     )
+    wrap: bool = option(False, "", "the grid's edges wrap around")
+    template: bool = option(False, "", "all cells of the grid share one set of weights")
+    shared_bias: bool = option(False, "", "all neurons share one bias")
     mask: Any = option(None, "FILE", "n×n table of 0/1: row i lists whom neuron i listens to")
     group: tuple[Neurons, ...] = option(
         (), "I,J,K", "the neurons of one overlapping group, as in 0,2,5-9; repeat it for each"
@@ -62,8 +82,32 @@ class Spec(Kind):
     max_bias: float | None = option(
         None, "X", "bound on the size of a bias; 0 for none (default: the weights')", ge=0, le=1e9
     )
-    objective: Literal["margin", "feasible", "spurious"] = option(
-        "margin", "", "the largest margin, any network at all, or the fewest spurious states"
+    integer: bool = option(False, "", "whole weights and biases; needs a bound on the weights")
+    bits: int | None = option(
+        None, "B", "whole weights and biases, up to 2^(B-1) - 1 in size", ge=2, le=16
+    )
+    levels: Numbers | None = option(
+        None, "X,Y,…", "the values that a weight can take", min_length=1, max_length=1024
+    )
+    signs: Any = option(None, "FILE", "n×n table of 1, -1 and 0 (either sign), or an edge list")
+    lower: Any = option(None, "FILE", "n×n table of each weight's least value; empty for none")
+    upper: Any = option(None, "FILE", "n×n table of each weight's greatest value; empty for none")
+    fixed: Any = option(None, "FILE", "n×n table of the weights that are stuck; empty for free")
+    max_fan_in: int | None = option(None, "K", "a neuron listens to at most K others", ge=0)
+    l1_budget: float | None = option(
+        None, "X", "the sizes of a neuron's weights from others add up to at most X", gt=0
+    )
+    tolerance: Error | None = option(
+        None, "X|P%", "storage must survive each weight being off by this amount or percentage"
+    )
+    constraints: Callable[[Any, Any], Any] | None = option(
+        None, PYTHON_ONLY, "a function from cvxpy weights and bias to cvxpy constraints"
+    )
+    objective: Literal["margin", "feasible", "spurious", "sparsest"] = option(
+        "margin", "", "the largest margin, any network, the fewest spurious states or connections"
+    )
+    way_out: Literal["patterns", "connections"] | None = option(
+        None, "", "if no network exists, store the most patterns or add the fewest connections"
     )
     bridges: bool = option(
         False, "", "let a few weights between groups remove the spurious states that they force"
@@ -90,7 +134,10 @@ class Spec(Kind):
 
     @property
     def weight_bound(self) -> float:
-        return self.max_weight or (10.0 if self.graded else 1.0)
+        if self.bits:
+            return 2.0 ** (self.bits - 1) - 1
+        widest_level = max(self.leak, *map(abs, self.levels)) if self.levels else None
+        return self.max_weight or widest_level or (10.0 if self.graded else 1.0)
 
     @property
     def bias_bound(self) -> float:
@@ -102,9 +149,61 @@ class Spec(Kind):
         return 1.0 if self.graded else 0.0
 
     @property
+    def whole(self) -> bool:
+        return self.integer or bool(self.bits)
+
+    @property
+    def discrete(self) -> bool:
+        return self.whole or bool(self.levels)
+
+    @property
+    def fan_in(self) -> float:
+        return float("inf") if self.max_fan_in is None else self.max_fan_in
+
+    @property
+    def chooses_connections(self) -> bool:
+        return self.max_fan_in is not None or self.objective == "sparsest"
+
+    @property
+    def combinatorial(self) -> bool:
+        """Whether even the largest margin takes a MILP."""
+        return self.discrete or self.max_fan_in is not None
+
+    @property
     def searches(self) -> bool:
         """Whether the design is a search, which needs a time limit, or a convex program."""
-        return self.objective not in ("margin", "feasible")
+        return self.combinatorial or self.objective not in ("margin", "feasible")
+
+    @property
+    def allowed_error(self) -> tuple[float, float]:
+        """`tolerance` as an amount and a share, one of which is zero."""
+        if isinstance(self.tolerance, str):
+            return 0.0, float(self.tolerance[:-1]) / 100
+        return self.tolerance or 0.0, 0.0
+
+    def given(self, name: str) -> bool:
+        value = getattr(self, name)
+        return (
+            value is not None
+            and value is not False
+            and not (isinstance(value, tuple) and not value)
+        )
+
+    @model_validator(mode="after")
+    def _goes_together(self) -> Self:
+        for name, needed in NEEDS.items():
+            if self.given(name) and not any(map(self.given, needed)):
+                raise ValueError(f"`{name}` needs `{needed[0]}`")
+        for name, reason in UNSUPPORTED.get(self.objective, {}).items():
+            if self.given(name):
+                raise ValueError(f"`objective` {self.objective} cannot take `{name}`: {reason}")
+        if self.objective == "sparsest" and not self.min_margin:
+            raise ValueError("`objective` sparsest needs `min_margin`, the margin to keep")
+        if self.bits and self.max_weight not in (None, self.weight_bound):
+            raise ValueError(f"`bits` {self.bits} means a `max_weight` of {self.weight_bound:g}")
+        if self.whole and any(level % 1 for level in self.levels or ()):
+            raise ValueError("with `integer` or `bits`, the `levels` must be whole numbers")
+        return self
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -112,8 +211,6 @@ class Spec(Kind):
         ways += ["decompose"] * (self.decompose and not self.max_group)
         if len(ways) > 1:
             raise ValueError(f"`{ways[0]}` and `{ways[1]}` both choose the groups; give one")
-        if self.overlap is not None and not self.tile:
-            raise ValueError("`overlap` describes `tile`, which is not given")
         if self.bridges and not (ways and self.objective == "spurious"):
             raise ValueError("`bridges` needs groups, and `objective` spurious")
         if self.weight_bound < self.leak:

@@ -13,7 +13,7 @@ from amopt.core.types import Array, Matrix, Shape, Sparse
 from amopt.core.words import listed
 
 
-def grid_mask(shape: Shape, radius: int) -> Sparse:
+def grid_mask(shape: Shape, radius: int, wrap: bool = False) -> Sparse:
     """Cells at most `radius` rows and columns apart: the neighbourhood of a cellular network.
 
     >>> grid_mask((4, 3), 1).nnz
@@ -21,10 +21,22 @@ def grid_mask(shape: Shape, radius: int) -> Sparse:
     """
 
     def band(size: int) -> Sparse:
-        offsets = range(-min(radius, size - 1), min(radius, size - 1) + 1)
+        offsets = [
+            k
+            for k in range(1 - size, size)
+            if min(abs(k), size - abs(k) if wrap else size) <= radius
+        ]
         return sparse.diags_array([1.0] * len(offsets), offsets=offsets, shape=(size, size))
 
     return _mask(sparse.kron(band(shape[0]), band(shape[1]), format="csr"))
+
+
+def template_keys(shape: Shape, rows: Array, columns: Array, wrap: bool) -> Array:
+    """Equal numbers for the weights that reach the same way across the grid."""
+    here, there = np.array(np.divmod(rows, shape[1])), np.array(np.divmod(columns, shape[1]))
+    period = np.array(shape)[:, None] * (1 if wrap else 2)
+    down, across = (there - here) % period
+    return down * period[1] + across
 
 
 def membership(groups: Sequence[Sequence[int]], n: int) -> Sparse:
@@ -89,12 +101,15 @@ def user_mask(mask: Any, patterns: Patterns) -> Sparse:
     return _mask(table)
 
 
-def square_table(source: Any, patterns: Patterns, what: str) -> Sparse:
-    """One number for each weight, from an n×n array, a sparse array or a networkx graph."""
+def square_table(source: Any, patterns: Patterns, what: str, attribute: str = "") -> Sparse:
+    """One number for each weight, from an n×n array, a sparse array or a networkx graph.
+
+    An edge counts as 1, or else as the sign of its `attribute` or its weight.
+    """
     n = patterns.n
     # Whoever holds a graph has imported networkx; others should not wait for it.
     if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):
-        return _adjacency(source, patterns, what)
+        return _adjacency(source, patterns, what, attribute)
     table = source if sparse.issparse(source) else numbers(source, what)
     if table.shape != (n, n):
         size = "x".join(map(str, table.shape))
@@ -111,7 +126,7 @@ def check_entries(table: Sparse, allowed: Sequence[int], what: str) -> None:
         )
 
 
-def _adjacency(graph: Any, patterns: Patterns, what: str) -> Sparse:
+def _adjacency(graph: Any, patterns: Patterns, what: str, attribute: str) -> Sparse:
     """An edge u → v means that v listens to u. Nodes are numbers, names or (row, column)."""
     n = patterns.n
     number: dict[Any, int] = {i: i for i in range(n)}
@@ -124,9 +139,14 @@ def _adjacency(graph: Any, patterns: Patterns, what: str) -> Sparse:
                 f"{what} has the node {node!r}, which is no neuron; nodes are the numbers 0 to "
                 f"{n - 1}, the names in the patterns' header, or (row, column) on their `shape`"
             )
-    edges = {(number[v], number[u]) for u, v in graph.to_directed(as_view=True).edges()}
+    edges = {
+        (number[v], number[u]): np.sign(data.get(attribute, data.get("weight", 0)))
+        if attribute
+        else 1
+        for u, v, data in graph.to_directed(as_view=True).edges(data=True)
+    }
     rows, columns = np.array(list(edges), int).reshape(-1, 2).T
-    return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(n, n))
+    return sparse.csr_array((np.fromiter(edges.values(), float), (rows, columns)), shape=(n, n))
 
 
 def off_diagonal(matrix: Sparse) -> Sparse:

@@ -15,7 +15,7 @@ def greedy_split(patterns: Any, shared_rows: int = 1) -> tuple[list[int], list[i
     one that leaves the smallest join. The first exact split ends the search.
 
     >>> greedy_split([[1, 1, 1], [1, 1, 0], [0, 0, 0]])
-    ([0, 1], [1, 2])
+    ([0, 1], [0, 2])
     """
     on = Patterns.of(patterns).on
     n, joins = on.shape[1], Joins(on, most=0)

@@ -11,6 +11,7 @@ from amopt.core.errors import InputError
 from amopt.core.types import Array
 from amopt.core.words import listed
 
+ARRAY_FILES = (".npy", ".npz")
 DAMAGE = (ValueError, EOFError, zipfile.BadZipFile, zlib.error, tokenize.TokenError, RuntimeError)
 
 

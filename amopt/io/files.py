@@ -12,6 +12,8 @@ from amopt.core.types import FilePath
 
 Line = tuple[int, str]  # its number, from 1, and its text
 
+USERS_OWN = (".csv", ".tsv", ".txt", ".toml", ".npy", ".npz", ".mat", ".xlsx", ".dat", ".py")
+
 
 def is_path(source: Any) -> TypeGuard[FilePath]:
     return isinstance(source, str | os.PathLike)
@@ -49,7 +51,8 @@ def check_output(path: FilePath, suffix: str, inputs: Iterable[FilePath] = ()) -
             raise InputError(f"the folder {output.parent} cannot be written")
         if output.exists() and any(output.samefile(source) for source in inputs):
             raise InputError("this is an input; choose another name for the output")
-        if output.suffix.lower() not in ("", suffix) and output.exists() and output.stat().st_size:
+        foreign = output.suffix.lower() != suffix and output.suffix.lower() in USERS_OWN
+        if foreign and output.exists() and output.stat().st_size:
             raise InputError(f"this file exists and is no {suffix} file; choose another name")
 
 

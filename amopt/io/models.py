@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from amopt.core.errors import InputError, blame
 from amopt.core.patterns import Patterns
 from amopt.core.problem import Problem
+from amopt.core.ranges import BOUNDS
 from amopt.core.spec import Kind, Spec
 from amopt.core.structure import square_table
 from amopt.core.types import FilePath
 from amopt.io.files import about, is_path, read_text
-from amopt.io.patterns import read_patterns, read_square
+from amopt.io.patterns import read_patterns
+from amopt.io.weights import read_square
 
 TABLES = tuple(name for name, field in Spec.model_fields.items() if field.title == "FILE")
 
@@ -52,7 +56,9 @@ class Model:
             if is_path(path := getattr(spec, name)):
                 table = read_square(path, name, patterns)
                 with blame(path):
-                    table = square_table(table, patterns, f"`{name}`")
+                    square_table(
+                        np.isnan(table) if name in BOUNDS else table, patterns, f"`{name}`"
+                    )
                 spec = spec.model_copy(update={name: table})
         return Problem.of(patterns, spec)
 

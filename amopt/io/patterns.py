@@ -1,9 +1,7 @@
-"""Files of patterns, probes and masks."""
+"""Files of patterns and probes."""
 
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from amopt.core.errors import InputError
 from amopt.core.patterns import Patterns, numbers, stray_value
@@ -11,12 +9,10 @@ from amopt.core.progress import logger
 from amopt.core.spec import Kind
 from amopt.core.types import Array, FilePath, Shape
 from amopt.io import pictures, tables
-from amopt.io.arrays import read_arrays, the_array
+from amopt.io.arrays import ARRAY_FILES, read_arrays, the_array
 from amopt.io.files import Line, about, read_lines
 from amopt.io.networks import unpack
 from amopt.io.tables import Table
-
-NUMPY = (".npy", ".npz")
 
 
 def read_patterns(path: FilePath, shape: Any = None) -> Patterns:
@@ -29,7 +25,7 @@ def read_patterns(path: FilePath, shape: Any = None) -> Patterns:
     """
     shape = Kind.parse(shape=shape).shape
     with about(path) as file:
-        if file.suffix.lower() in NUMPY:
+        if file.suffix.lower() in ARRAY_FILES:
             arrays = read_arrays(file)
             if "header" in arrays:
                 return unpack(arrays).memories.coded(shape=shape)
@@ -40,30 +36,10 @@ def read_patterns(path: FilePath, shape: Any = None) -> Patterns:
 def read_probes(path: FilePath, shape: Shape | None, graded: bool) -> Patterns | Array:
     """Like patterns, but the probes of a graded network may be any real numbers."""
     with about(path) as file:
-        if file.suffix.lower() in NUMPY:
+        if file.suffix.lower() in ARRAY_FILES:
             return numbers(the_array(read_arrays(file), "probes"), "probes")
         table = _read_text(file, shape)
         return table.values if graded and stray_value(table.values) else _patterns(table)
-
-
-def read_square(path: FilePath, name: str, patterns: Patterns) -> Array:
-    """An n×n table such as a mask. If it names its rows and columns, they may be in any order."""
-    with about(path) as file:
-        if file.suffix.lower() in NUMPY:
-            return the_array(read_arrays(file), name)
-        lines = read_lines(file)
-        if pictures.are_drawn(lines):
-            drawn = pictures.parse(lines)
-            return (drawn.values > 0).reshape(-1, drawn.shape[1] if drawn.shape else 1)
-        table = tables.parse(tables.split(lines))
-        if table.values.shape != (patterns.n, patterns.n):
-            return table.values
-        rows = patterns.order_of(_named(table.labels) or table.names)
-        return table.values[np.ix_(rows, patterns.order_of(table.names or _named(table.labels)))]
-
-
-def _named(labels: tuple[str, ...]) -> tuple[str, ...]:
-    return () if all(label.isdigit() for label in labels) else labels
 
 
 def _patterns(table: Table) -> Patterns:

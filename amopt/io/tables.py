@@ -90,7 +90,7 @@ def _cells(text: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def parse(rows: list[Row]) -> Table:
+def parse(rows: list[Row], gaps: bool = False) -> Table:
     """The numbers in rows of cells, without the title above them or the labels beside them."""
     rows = [(at, _trimmed(cells)) for at, cells in rows if any(cells)]
     numeric = [sum(number(cell) is not None for cell in cells) for _, cells in rows]
@@ -130,7 +130,10 @@ def parse(rows: list[Row]) -> Table:
     names = tuple(header[k] for k in kept) if header else ()
     names = () if all(number(name) is not None for name in names) else names
     table = Table(values, labels, names, None, lines, [k + 1 for k in kept], listed(aside))
-    for row, column in np.argwhere(~np.isfinite(values))[:1]:
+    is_word = (
+        np.array([[number(cell) is None for cell in columns[k]] for k in kept]).T if gaps else None
+    )
+    for row, column in np.argwhere(~np.isfinite(values) if is_word is None else is_word)[:1]:
         cell = columns[kept[column]][row]
         fault = f"{cell!r} is not a number" if cell else "this cell is empty"
         raise InputError(f"{table.place(row, column)}: {fault}")

@@ -1,8 +1,8 @@
 """A program written out as explicit matrices, one for each independent part."""
 
 import hashlib
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,9 +15,9 @@ CHUNK = 500_000  # terms written out at a time, so that memory does not grow wit
 
 
 class Block(NamedTuple):
-    """minimise cost·x + ½ curvature·x²  subject to  matrix x ≥ floor,  lower ≤ x ≤ upper.
+    """minimise cost·x + ½ curvature·x²,  with  floor ≤ matrix x ≤ ceiling,  lower ≤ x ≤ upper.
 
-    The matrix is in compressed rows: `start`, `column` and `value`.
+    The matrix is in compressed rows: `ends`, `column` and `value`. A MILP may begin at `start`.
     """
 
     cost: Array
@@ -25,20 +25,30 @@ class Block(NamedTuple):
     lower: Array
     upper: Array
     integer: Array
-    floor: Array
     start: Array
+    floor: Array
+    ceiling: Array
+    ends: Array
     column: Array
     value: Array
+    custom: Callable[[Any], list[Any]] | None
 
     @property
     def matrix(self) -> Sparse:
         shape = (len(self.floor), len(self.cost))
-        return sparse.csr_array((self.value, self.column, self.start), shape=shape)
+        return sparse.csr_array((self.value, self.column, self.ends), shape=shape)
 
     @property
     def fingerprint(self) -> bytes:
         """Equal for equal blocks, which are common in images."""
-        return hashlib.sha256(b"|".join(array.tobytes() for array in self)).digest()
+        arrays = (*self[:5], self.start * self.integer, *self[6:-1])
+        return hashlib.sha256(b"|".join(array.tobytes() for array in arrays)).digest()
+
+    def least_cost(self, duals: Array) -> float:
+        """A lower bound on a linear objective that any duals prove, if all bounds are finite."""
+        y = np.where(np.isinf(self.ceiling), duals.clip(min=0), duals)
+        reduced = self.cost - y @ self.matrix
+        return float(y @ self.floor + np.minimum(reduced * self.lower, reduced * self.upper).sum())
 
 
 class Placed(NamedTuple):
@@ -63,10 +73,11 @@ def write(program: Program, parts: Array) -> Sheet:
     sheet = Sheet(program, parts)
     part, soft = program.rows.part, np.flatnonzero(np.isfinite(program.price))
     if len(soft):
-        shortfalls = sheet.add_columns(part[soft], 0.0, np.inf, program.price[soft])
+        shortfalls = sheet.add_columns("shortfall", part[soft], 0.0, np.inf, program.price[soft])
         sheet.terms.append((shortfalls, picker(soft, len(part)).T))
     if program.widest:
-        sheet.margins = sheet.add_columns(parts, -np.inf, np.inf, -1.0)
+        reach = sheet.reach if program.limits else np.inf
+        sheet.margins = sheet.add_columns("margin", parts, -reach, reach, -1.0)
         sheet.terms.append((sheet.margins, -picker(np.searchsorted(parts, part), len(parts))))
     for limit in program.limits:
         limit.write(sheet)
@@ -77,20 +88,21 @@ def _chunk(whole: Program, chosen: Array) -> Iterator[Placed]:
     """Write several parts as one block-diagonal matrix, which is then cheap to slice."""
     rows, parts = np.flatnonzero(chosen[whole.rows.part]), np.flatnonzero(chosen)
     sheet = write(whole.take(rows), parts)
-    matrix, row_part, floor, (column_part, *fields) = sheet.written()
+    matrix, row_part, floor, ceiling, (column_part, *fields) = sheet.written()
     by_row, by_column = (np.argsort(part, kind="stable") for part in (row_part, column_part))
-    matrix, floor = matrix[by_row][:, by_column], floor[by_row]
+    matrix, floor, ceiling = matrix[by_row][:, by_column], floor[by_row], ceiling[by_row]
     fields = [field[by_column] for field in fields]
 
     edges = np.append(parts, whole.parts)
     row_edge = np.searchsorted(row_part[by_row], edges).tolist()
     column_edge = np.searchsorted(column_part[by_column], edges).tolist()
     for k in range(len(parts)):
-        (top, bottom), (left, right) = row_edge[k : k + 2], column_edge[k : k + 2]
-        start = matrix.indptr[top : bottom + 1]
-        terms = slice(start[0], start[-1])
-        compressed = start - start[0], matrix.indices[terms] - left, matrix.data[terms]
-        block = Block._make([*(f[left:right] for f in fields), floor[top:bottom], *compressed])
-        our_rows, our_columns = by_row[top:bottom], by_column[left:right]
+        ours, (left, right) = slice(*row_edge[k : k + 2]), column_edge[k : k + 2]
+        ends = matrix.indptr[ours.start : ours.stop + 1]
+        terms = slice(ends[0], ends[-1])
+        compressed = ends - ends[0], matrix.indices[terms] - left, matrix.data[terms]
+        columns = (field[left:right] for field in fields)
+        block = Block._make([*columns, floor[ours], ceiling[ours], *compressed, sheet.custom])
+        our_rows, our_columns = by_row[ours], by_column[left:right]
         variables = sheet.variables[our_columns[our_columns < len(sheet.variables)]]
         yield Placed(block, variables, rows[our_rows[our_rows < len(rows)]])

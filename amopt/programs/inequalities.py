@@ -53,10 +53,14 @@ class Inequalities:
     def take(self, rows: Array) -> "Inequalities":
         return replace(self, **{name: getattr(self, name)[rows] for name in ROW_FIELDS})
 
+    def absolute(self) -> "Inequalities":
+        """The operator in which every term counts as positive."""
+        return replace(self, states=abs(self.states), sign=abs(self.sign), own=abs(self.own))
+
     def with_repairs(self) -> "Inequalities":
         """These rows, then those of neurons with self-feedback with their own bit flipped."""
         variables = self.variables
-        again = np.flatnonzero(np.isin(self.neuron, variables.owner[variables.loops]))
+        again = np.flatnonzero(np.isin(self.neuron, variables.feedback))
         if not len(again):
             return self
         both = self.take(np.concatenate([np.arange(len(self)), again]))
@@ -172,7 +176,7 @@ class Inequalities:
     def _flips(self) -> tuple[Array, Array, Array]:
         """The rows in which `own` matters, their variable W_ii, and the change of its input."""
         loop = np.full(self.variables.n, -1)
-        loop[self.variables.owner[self.variables.loops]] = self.variables.loops
+        loop[self.variables.feedback] = self.variables.loops
         shift = self.own - self.states[self.state, self.neuron]
         rows = np.flatnonzero((shift != 0) & (loop[self.neuron] >= 0))
         return rows, loop[self.neuron[rows]], shift[rows]

@@ -7,6 +7,7 @@ import numpy as np
 
 from amopt.core.types import Array
 from amopt.programs.inequalities import Inequalities
+from amopt.programs.limits import convex_limits
 from amopt.programs.sheet import Limit
 
 
@@ -32,14 +33,16 @@ class Program:
     widest: bool = False
     start: Array | None = None
     limits: tuple[Limit, ...] = ()
+    is_discrete: bool = False
 
     @classmethod
     def over(cls, rows: Inequalities, name: str, floor: float = 0.0) -> "Program":
-        """The inequalities alone, within the variables' bounds."""
+        """The inequalities alone, within the variables' bounds and the convex limits."""
         variables = rows.variables
         zeros = np.zeros(len(variables))
         floors, prices = np.full(len(rows), floor), np.full(len(rows), np.inf)
-        return cls(name, rows, floors, prices, variables.lower, variables.upper, zeros, zeros)
+        bounds, limits = (variables.lower, variables.upper), convex_limits(variables)
+        return cls(name, rows, floors, prices, *bounds, zeros, zeros, limits=limits)
 
     @property
     def parts(self) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from amopt.core.types import Array
 from amopt.programs.inequalities import Inequalities
+from amopt.programs.limits import discrete_limits
 from amopt.programs.program import Program
 
 REPAIR_PRICE = 10.0  # times max_weight, for each unit by which a neuron fails to repair its flip
@@ -14,7 +15,13 @@ REPAIR_PRICE = 10.0  # times max_weight, for each unit by which a neuron fails t
 def unbounded(program: Program, reach: float = np.inf) -> Program:
     """Keep only the signs that the bounds impose. Whether patterns fit does not depend on scale."""
     lower, upper = np.where(program.lower < 0, -reach, 0), np.where(program.upper > 0, reach, 0)
-    return replace(program, lower=lower, upper=upper)
+    return replace(program, lower=lower, upper=upper, limits=())
+
+
+def exactly(program: Program) -> Program:
+    """With the discrete limits too, which makes it a MILP."""
+    limits = program.limits + discrete_limits(program.rows.variables)
+    return replace(program, limits=limits, is_discrete=True)
 
 
 def any_margin(rows: Inequalities) -> Program:
@@ -22,12 +29,16 @@ def any_margin(rows: Inequalities) -> Program:
     return unbounded(Program.over(rows, "storing the patterns", floor=1.0))
 
 
-def least_feedback(rows: Inequalities) -> Program:
-    """Step 1: the least Σ W_ii that stores the patterns. Ties go to the lower neuron."""
-    program, variables = any_margin(rows), rows.variables
+def least_feedback(rows: Inequalities, margin: float | None = None) -> Program:
+    """Step 1: the least Σ W_ii that stores the patterns. Ties go to the lower neuron.
+
+    With a `margin`, the bounds and limits count.
+    """
+    program = Program.over(rows, "", margin) if margin else any_margin(rows)
+    variables = rows.variables
     cost, lower = program.cost.copy(), program.lower.copy()
-    cost[variables.loops] = 1 + 1e-3 * variables.owner[variables.loops] / variables.n
-    lower[variables.loops] = 0
+    cost[variables.loops] = 1 + 1e-3 * variables.feedback / variables.n
+    lower[variables.loops] = lower.clip(0, program.upper)[variables.loops]
     return replace(program, name="finding who needs self-feedback", cost=cost, lower=lower)
 
 

@@ -8,6 +8,8 @@ from scipy import sparse
 
 from amopt.core.network import Network
 from amopt.core.problem import Problem
+from amopt.core.ranges import Scale, no_value, scales, weight_range
+from amopt.core.structure import template_keys
 from amopt.core.types import Array, Sparse
 
 
@@ -23,6 +25,8 @@ class Variables:
         The variables' bounds.
     unit
         What a value of 1 stands for. Solvers' tolerances are absolute, so bounds are kept near 1.
+    joined
+        Whether to treat the whole network as one part.
     """
 
     problem: Problem
@@ -32,6 +36,7 @@ class Variables:
     lower: Array
     upper: Array
     unit: float
+    joined: bool = False
 
     @classmethod
     def of(cls, problem: Problem) -> "Variables":
@@ -45,16 +50,25 @@ class Variables:
         neuron = np.repeat(np.arange(n), np.diff(entries.indptr))
         source = entries.indices.astype(int)
 
-        first = variable = np.arange(len(source))
-        if spec.symmetric:
-            pair = np.minimum(neuron, source) * (n + 1) + np.maximum(neuron, source)
-            _, first, variable = np.unique(pair, return_index=True, return_inverse=True)
+        keys = _ties(problem, neuron, source)
+        variable = (
+            np.arange(len(source)) if keys is None else np.unique(keys, return_inverse=True)[1]
+        )
+        size = variable.max(initial=-1) + 1
+        lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
+        low, high = weight_range(spec, neuron, np.minimum(source, n - 1))
+        np.maximum.at(lower, variable, np.where(source == n, -spec.bias_bound, low))
+        np.minimum.at(upper, variable, np.where(source == n, spec.bias_bound, high))
 
-        unit = spec.weight_bound
-        size = np.where(source[first] == n, spec.bias_bound, spec.weight_bound)
-        leak = spec.leak * (source[first] == neuron[first])  # bounds are on T = W + A
-        lower, upper = (-size - leak) / unit, (size - leak) / unit
-        return cls(problem, neuron, source, variable, lower, upper, unit)
+        draft = cls(problem, neuron, source, variable, lower, upper, spec.weight_bound)
+        stuck = lower == upper
+        for kind, scale in draft.scaled:
+            kind = kind & ~stuck
+            lower[kind], upper[kind] = scale.above(lower[kind]), scale.below(upper[kind])
+        for entry in np.flatnonzero((lower > upper)[variable])[:1]:
+            raise no_value(neuron[entry], source[entry])
+        lower, upper = ((bound - draft.leak) / draft.unit for bound in (lower, upper))
+        return replace(draft, lower=lower, upper=upper).only((lower != 0) | (upper != 0))
 
     def __len__(self) -> int:
         return len(self.lower)
@@ -81,13 +95,58 @@ class Variables:
         return owner
 
     @cached_property
+    def feedback(self) -> Array:
+        """The neurons that may have self-feedback."""
+        return self.neuron[self.source == self.neuron]
+
+    @cached_property
     def loops(self) -> Array:
-        """The variables of self-feedback. `owner` gives their neurons."""
+        """Their variables W_ii."""
         return self.variable[self.source == self.neuron]
+
+    @cached_property
+    def is_link(self) -> Array:
+        """Which variables are weights from one neuron to another."""
+        return self._marked((self.source != self.neuron) & (self.source < self.n))
+
+    @cached_property
+    def hears(self) -> Sparse:
+        """(neurons, variables): how many of a neuron's links each variable stands for."""
+        ones = self.is_link[self.variable].astype(float)
+        hears = sparse.csr_array((ones, (self.neuron, self.variable)), shape=(self.n, len(self)))
+        hears.eliminate_zeros()
+        return hears
+
+    @cached_property
+    def leak(self) -> Array:
+        """What the hardware holds beyond each variable: T_ii = W_ii + 1."""
+        return self.problem.spec.leak * self._marked(self.source == self.neuron)
+
+    @cached_property
+    def scaled(self) -> list[tuple[Array, Scale]]:
+        """Masks of the variables that are not free to be any real number, each with its scale."""
+        kinds = (
+            self.is_link,
+            self._marked(self.source == self.neuron),
+            self._marked(self.source == self.n),
+        )
+        pairs = zip(kinds, scales(self.problem.spec), strict=True)
+        return [(kind, scale) for kind, scale in pairs if scale]
+
+    def held(self, values: Array) -> Array:
+        """Values as the hardware holds them."""
+        return values * self.unit + self.leak
+
+    def _marked(self, entries: Array) -> Array:
+        marked = np.zeros(len(self), bool)
+        marked[self.variable[entries]] = True
+        return marked
 
     @cached_property
     def part(self) -> Array:
         """For each neuron, the number of its independent part: parts share no variable."""
+        if self.joined or self.problem.spec.constraints:
+            return np.zeros(self.n, int)
         if len(self) == len(self.variable):
             return np.arange(self.n)
         from scipy.sparse.csgraph import connected_components
@@ -101,6 +160,8 @@ class Variables:
 
     def only(self, kept: Array) -> "Variables":
         """These variables without those that the mask `kept` leaves out."""
+        if kept.all():
+            return self
         entries = kept[self.variable]
         return replace(
             self,
@@ -118,9 +179,9 @@ class Variables:
 
     def with_feedback(self, neurons: Array) -> "Variables":
         """These variables, with self-feedback on no other neurons."""
-        kept = np.ones(len(self), bool)
-        kept[self.loops] = np.isin(self.owner[self.loops], neurons)
-        return self.only(kept)
+        return self.only(
+            ~self._marked((self.source == self.neuron) & ~np.isin(self.neuron, neurons))
+        )
 
     def matrix(self, values: Array) -> Sparse:
         """[W | b], in `unit`s."""
@@ -153,11 +214,37 @@ class Variables:
         slots[self.neuron, self.source] = self.variable
         return slots
 
-    def network(self, values: Array) -> Network:
-        """The network for these values. Its bounds hold exactly, whatever was rounded."""
-        spec = self.problem.spec
-        both = self.matrix(values * self.unit)
-        weights = both[:, :-1] + spec.leak * sparse.eye_array(self.n)
-        weights.data = weights.data.clip(-spec.weight_bound, spec.weight_bound)
-        bias = both[:, [-1]].toarray().clip(-spec.bias_bound, spec.bias_bound)
-        return self.problem.network(weights, bias)
+    def network(self, values: Array, exact: bool = False) -> Network:
+        """The network for these values. Its bounds hold exactly, and with `exact` its scales."""
+        spec, held = self.problem.spec, self.held(values)
+        for kind, scale in self.scaled if exact else ():
+            near = kind & (abs(scale.nearest(held) - held) < 1e-9 * self.unit)
+            held[near] = scale.nearest(held[near])
+        entries, n = held[self.variable], self.n
+        is_bias = self.source == n
+        rows, columns = self.neuron[~is_bias], self.source[~is_bias]
+        weights = entries[~is_bias].clip(*weight_range(spec, rows, columns))
+        plain = np.setdiff1d(np.arange(n), self.feedback)
+        where = np.append(rows, plain), np.append(columns, plain)
+        matrix = sparse.csr_array(
+            (np.append(weights, np.full(len(plain), spec.leak)), where), (n, n)
+        )
+        bias = np.bincount(self.neuron[is_bias], entries[is_bias], n)
+        return self.problem.network(matrix, bias.clip(-spec.bias_bound, spec.bias_bound))
+
+
+def _ties(problem: Problem, neuron: Array, source: Array) -> Array | None:
+    """Equal numbers for the entries that share a variable, or None if none do."""
+    spec, n = problem.spec, problem.patterns.n
+    if not (spec.symmetric or spec.template or spec.shared_bias):
+        return None
+
+    def keys(rows: Array, columns: Array) -> Array:
+        if spec.template:
+            return template_keys(problem.grid, rows, columns, spec.wrap)
+        return rows * n + columns
+
+    weights = keys(neuron, source)
+    if spec.symmetric:
+        weights = np.minimum(weights, keys(source, neuron))
+    return np.where(source == n, -1 - neuron * (not spec.shared_bias), weights)

@@ -10,7 +10,7 @@ from amopt.core.progress import Deadline, report
 from amopt.core.types import Array
 from amopt.programs.blocks import Block, blocks
 from amopt.programs.program import Program
-from amopt.solvers.contract import Answer, Budget, Solution
+from amopt.solvers.contract import Answer, Budget, Solution, Stop
 
 GRACE = 0.5  # seconds that a solver gets, past the time limit, to hand in what it has
 BUNDLE = 5_000  # terms sent to a worker at a time; a trip costs as much as a tiny solve
@@ -21,7 +21,7 @@ Place = tuple[bytes, Array, Array]  # a block's fingerprint, variables and rows
 
 def solve_blocks(program: Program, budget: Budget, submit: Submit) -> Solution:
     """Gather the answers to a program's blocks. Equal blocks are solved once."""
-    values, duals, stops = Solution.nothing(program)
+    values, duals, stops, proved = Solution.nothing(program)
     todo = np.flatnonzero(stops == "limit")
     answers: dict[bytes, Answer] = {}
     done = 0
@@ -31,8 +31,9 @@ def solve_blocks(program: Program, budget: Budget, submit: Submit) -> Solution:
             break
         answers.update(zip(keys, future.result(), strict=True))
         for key, variables, rows in places:
-            stop, x, y = answers[key]
-            stops[program.rows.part[rows[0]]] = stop
+            stop, x, y, least_cost = answers[key]
+            part = program.rows.part[rows[0]]
+            stops[part], proved[part] = stop, -least_cost
             if x is not None:
                 values[variables] = x[: len(variables)]
             if y is not None:
@@ -40,7 +41,7 @@ def solve_blocks(program: Program, budget: Budget, submit: Submit) -> Solution:
         done += len(places)
         report(program.name, done, len(todo))
     values, duals = (np.nan_to_num(array, posinf=0, neginf=0) for array in (values, duals))
-    return Solution(values.clip(program.lower, program.upper), duals, stops)
+    return Solution(values.clip(program.lower, program.upper), duals, stops, proved)
 
 
 def _in_flight(
@@ -84,3 +85,13 @@ def _finishes(future: Future[list[Answer]], budget: Budget) -> bool:
         if last.passed:
             return False
     return True
+
+
+def answer(block: Block, stop: Stop, x: Array | None, duals: Array | None, claim: float) -> Answer:
+    """With a bound from the duals where they can prove one, and else with the solver's `claim`."""
+    if block.custom or block.integer.any():
+        return Answer(stop, x, None, claim)
+    provable = not block.curvature.any() and np.isfinite([block.lower, block.upper]).all()
+    if duals is None or not provable:
+        return Answer(stop, x, duals)
+    return Answer(stop, x, duals, block.least_cost(duals))

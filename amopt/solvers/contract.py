@@ -1,5 +1,6 @@
 """What every back end takes and gives."""
 
+import math
 import os
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
@@ -15,11 +16,16 @@ Stop = Literal["solved", "infeasible", "limit", "failed"]
 
 @dataclass(frozen=True)
 class Budget:
-    """What a solve may spend, and how close it must come."""
+    """What a solve may spend, in all and on `each` block, and how close it must come.
+
+    `explains` is whether an infeasible design may spend time on a minimal conflict.
+    """
 
     deadline: Deadline = field(default_factory=Deadline)
     jobs: int | None = None
     gap: float = 0.0
+    each: float = math.inf
+    explains: bool = True
 
     @property
     def workers(self) -> int:
@@ -37,11 +43,15 @@ class Solution(NamedTuple):
         One for each row. `Program.bounds` turns them into a proof.
     stops
         For each independent part, why the solver says that it stopped. This only steers the search.
+    proved
+        For each part of a linear program with limits, an upper bound on minus its objective. It is
+        recomputed from the duals; for a MILP or a user's constraints it is the solver's own.
     """
 
     values: Array
     duals: Array
     stops: Array
+    proved: Array
 
     @classmethod
     def nothing(cls, program: Program) -> "Solution":
@@ -49,7 +59,17 @@ class Solution(NamedTuple):
         values = np.zeros(len(program.lower)) if program.start is None else program.start
         has_rows = np.bincount(program.rows.part, minlength=program.parts) > 0
         stops = np.where(has_rows, "limit", "solved").astype("U10")
-        return cls(values.clip(program.lower, program.upper), np.zeros(len(program.rows)), stops)
+        values, duals = values.clip(program.lower, program.upper), np.zeros(len(program.rows))
+        return cls(values, duals, stops, np.full(program.parts, np.inf))
+
+    def margin_bounds(self, program: Program) -> Array:
+        """For each part of a widest program, a proved upper bound on its margin."""
+        bounds = program.bounds(self.duals)
+        if np.isinf(bounds).any():  # equal duals prove a weaker bound, where time ran out
+            bounds = np.minimum(bounds, program.bounds(np.ones(len(self.duals))))
+        # Limits alone can leave no point, and then there are no duals to check.
+        empty = (self.stops == "infeasible") & bool(program.limits)
+        return np.where(empty, -np.inf, np.minimum(bounds, self.proved))
 
 
 def merged(program: Program, first: Solution, parts: Array, second: Solution) -> Solution:
@@ -57,7 +77,8 @@ def merged(program: Program, first: Solution, parts: Array, second: Solution) ->
     duals = first.duals.copy()
     duals[parts[program.rows.part]] = second.duals
     values = np.where(parts[program.part], second.values, first.values)
-    return Solution(values, duals, np.where(parts, second.stops, first.stops))
+    stops, proved = (np.where(parts, b, a) for a, b in zip(first[2:], second[2:], strict=True))
+    return Solution(values, duals, stops, proved)
 
 
 class Answer(NamedTuple):
@@ -66,6 +87,7 @@ class Answer(NamedTuple):
     stop: Stop
     x: Array | None = None
     duals: Array | None = None
+    least_cost: float = -math.inf
 
 
 class Solver(Protocol):

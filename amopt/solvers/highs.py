@@ -10,7 +10,7 @@ import numpy as np
 from amopt.core.progress import Deadline
 from amopt.programs.blocks import Block
 from amopt.programs.program import Program
-from amopt.solvers.batch import solve_blocks
+from amopt.solvers.batch import answer, solve_blocks
 from amopt.solvers.contract import Answer, Budget, Solution, Stop
 
 SMALL = 400  # rows up to which simplex and active-set methods beat interior points
@@ -29,7 +29,9 @@ def solve(program: Program, budget: Budget) -> Solution:
     pool = ThreadPoolExecutor(budget.workers)
 
     def work(blocks: list[Block]) -> list[Answer]:
-        return [solve_block(block, budget.deadline, cancelled) for block in blocks]
+        return [
+            solve_block(block, budget.deadline.within(budget.each), cancelled) for block in blocks
+        ]
 
     try:
         return solve_blocks(program, budget, lambda blocks: pool.submit(work, blocks))
@@ -40,20 +42,22 @@ def solve(program: Program, budget: Budget) -> Solution:
 
 def solve_block(block: Block, deadline: Deadline, cancelled: threading.Event) -> Answer:
     """Try the methods in turn, until one does not fail."""
-    answer = Answer("limit")
+    found = Answer("limit")
     if not len(block.cost):
         return Answer("solved" if (block.floor <= 0).all() else "infeasible")
     for options in _methods(block):
         if deadline.passed or cancelled.is_set():
             break
-        answer = _run(block, options | {"time_limit": deadline.left}, cancelled)
-        if answer.stop != "failed":
+        found = _run(block, options | {"time_limit": deadline.left}, cancelled)
+        if found.stop != "failed":
             break
-    return answer
+    return found
 
 
 def _methods(block: Block) -> list[dict[str, Any]]:
     small = max(len(block.floor), len(block.cost) / 2) <= SMALL and len(block.value) <= 100_000
+    if block.integer.any():
+        return [{"mip_rel_gap": 1e-6, "mip_abs_gap": 1e-8, "mip_feasibility_tolerance": 1e-7}]
     if block.curvature.any():
         # The active-set method can cycle for ever, and it cannot be interrupted.
         active_set = {
@@ -72,28 +76,36 @@ def _run(block: Block, options: dict[str, Any], cancelled: threading.Event) -> A
     highs = highspy.Highs()
     for name, value in {"output_flag": False, **options}.items():
         _check(highs.setOptionValue(name, value), name)
-    _load(highs, block)
-    if len(block.value) > 50_000:  # a callback on each iteration would slow short solves down
-        for callback in (highs.cbSimplexInterrupt, highs.cbIpmInterrupt):
+    load(highs, block)
+    # A callback on each iteration would slow short solves down.
+    if len(block.value) > 50_000 or block.integer.any():
+        for callback in (highs.cbSimplexInterrupt, highs.cbIpmInterrupt, highs.cbMipInterrupt):
             callback.subscribe(lambda event: event.interrupt(cancelled.is_set()))
     highs.run()
     stop = STOPS.get(highs.getModelStatus(), "failed")
     found = highs.getSolution()
     x = np.array(found.col_value) if found.value_valid else None
-    return Answer(stop, x, np.array(found.row_dual) if found.dual_valid else None)
+    duals = np.array(found.row_dual) if found.dual_valid else None
+    claim = highs.getInfo().mip_dual_bound if stop in ("solved", "limit") else -np.inf
+    return answer(block, stop, x, duals, claim)
 
 
-def _load(highs: Any, block: Block) -> None:
+def load(highs: Any, block: Block) -> None:
     columns, rows = len(block.cost), len(block.floor)
     no_terms = np.zeros(0, np.int32)
     bounds = (block.cost, block.lower, block.upper)
     _check(highs.addCols(columns, *bounds, 0, no_terms, no_terms, np.zeros(0)), "columns")
-    terms = (len(block.value), block.start, block.column, block.value)
-    _check(highs.addRows(rows, block.floor, np.full(rows, np.inf), *terms), "rows")
+    terms = (len(block.value), block.ends, block.column, block.value)
+    _check(highs.addRows(rows, block.floor, block.ceiling, *terms), "rows")
     if block.curvature.any():
         diagonal = (np.arange(columns + 1), np.arange(columns), block.curvature)
         triangular = highspy.HessianFormat.kTriangular
         _check(highs.passHessian(columns, columns, triangular, *diagonal), "Hessian")
+    if len(whole := np.flatnonzero(block.integer)):
+        kinds = np.full(len(whole), highspy.HighsVarType.kInteger)
+        _check(highs.changeColsIntegrality(len(whole), whole, kinds), "integers")
+        # Last, since any later change discards it. HiGHS works out the real columns.
+        highs.setSolution(len(whole), whole, block.start.clip(block.lower, block.upper)[whole])
 
 
 def _check(status: Any, what: str) -> None:

@@ -17,16 +17,22 @@ from loky import get_reusable_executor
 from amopt.core.progress import Deadline
 from amopt.programs.blocks import Block
 from amopt.programs.program import Program
-from amopt.solvers.batch import solve_blocks
+from amopt.solvers.batch import answer, solve_blocks
 from amopt.solvers.contract import Answer, Budget, Solution
 
 # The least-norm step is sensitive to the margin that it is given, so the defaults are too loose.
 ACCURACY: dict[str, dict[str, Any]] = {
     "CLARABEL": {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10},
+    "HIGHS": {"mip_rel_gap": 1e-6},
     "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 30_000},
     "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iters": 30_000},
 }
-TIME_LIMIT = {"CLARABEL": "time_limit", "OSQP": "time_limit", "SCS": "time_limit_secs"}
+TIME_LIMIT = {
+    "CLARABEL": "time_limit",
+    "OSQP": "time_limit",
+    "HIGHS": "time_limit",
+    "SCS": "time_limit_secs",
+}
 
 
 @cache
@@ -40,7 +46,7 @@ def solve(name: str, program: Program, budget: Budget) -> Solution:
     finished = False
     try:
         solution = solve_blocks(
-            program, budget, lambda blocks: pool.submit(_work, name, blocks, budget.deadline)
+            program, budget, lambda blocks: pool.submit(_work, name, blocks, budget)
         )
         finished = "limit" not in solution.stops
         return solution
@@ -58,12 +64,15 @@ def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
         return Answer("limit")
     if not len(block.cost):
         return Answer("solved" if (block.floor <= 0).all() else "infeasible")
-    x = cp.Variable(len(block.cost), bounds=[block.lower, block.upper])
+    whole = (np.flatnonzero(block.integer),) if block.integer.any() else False
+    x = cp.Variable(len(block.cost), bounds=[block.lower, block.upper], integer=whole)
     objective = block.cost @ x
     if block.curvature.any():
         objective += cp.sum(cp.multiply(block.curvature / 2, cp.square(x)))
     rows = block.matrix @ x >= block.floor
-    problem = cp.Problem(cp.Minimize(objective), [rows])
+    rules, equal = [rows, *(block.custom(x) if block.custom else ())], np.isfinite(block.ceiling)
+    rules += [block.matrix[equal] @ x <= block.ceiling[equal]] if equal.any() else []
+    problem = cp.Problem(cp.Minimize(objective), rules)
     options = ACCURACY.get(name, {})
     if name in TIME_LIMIT and np.isfinite(deadline.left):
         options = options | {TIME_LIMIT[name]: max(deadline.left, 1e-3)}
@@ -74,7 +83,7 @@ def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
     if problem.status == cp.INFEASIBLE:
         return Answer("infeasible")
     if problem.status == cp.OPTIMAL:
-        return Answer("solved", x.value, rows.dual_value)
+        return answer(block, "solved", x.value, rows.dual_value, problem.value)
     return Answer("limit" if deadline.passed else "failed", x.value, rows.dual_value)
 
 
@@ -94,5 +103,5 @@ def _installed() -> list[str]:
     return cp.installed_solvers()
 
 
-def _work(name: str, blocks: list[Block], deadline: Deadline) -> list[Answer]:
-    return [solve_block(name, block, deadline) for block in blocks]
+def _work(name: str, blocks: list[Block], budget: Budget) -> list[Answer]:
+    return [solve_block(name, block, budget.deadline.within(budget.each)) for block in blocks]

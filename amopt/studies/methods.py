@@ -21,7 +21,8 @@ ROW_SECONDS = 5.0  # for a search, unless the user sets a limit
 def compare_methods(problem: Problem, names: Sequence[str] | None = None) -> Study:
     """Each method runs on its own dynamics, and all get the same probes."""
     known = [*RULES, *OBJECTIVES]
-    names = [name.lower() for name in names or known]
+    usual = [name for name in known if name != "sparsest" or problem.spec.min_margin]
+    names = [name.lower() for name in names or usual]
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"`methods` has {listed(unknown)}; choose among {listed(known, most=20)}")
     problem = with_groups(problem)

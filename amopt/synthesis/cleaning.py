@@ -13,7 +13,7 @@ from amopt.programs.program import Program
 from amopt.solvers.registry import Session
 from amopt.synthesis.descent import Descent
 from amopt.synthesis.faults import Faults, Moves, SoftCount, cuts, find_faults, homeward
-from amopt.synthesis.storage import Point
+from amopt.synthesis.point import Point
 
 ROUNDS, STEPS = 30, 10  # a heat has this many counts, and this many steps after each
 BETAS = (8.0, 16.0, 4.0)  # at which successive heats start

@@ -7,52 +7,72 @@ import numpy as np
 from amopt.core.types import Array
 from amopt.programs import steps
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.program import least
-from amopt.solvers import highs
+from amopt.programs.limits import Ceiling, Tolerance
+from amopt.programs.program import Program
 from amopt.solvers.contract import Budget
-
-NOTHING = 1e-9  # a margin this small, beside weights of size 1, is rounding error
-
-
-def reach(
-    rows: Inequalities, budget: Budget, scale_free: bool = True
-) -> tuple[Array, Array, Array]:
-    """The values with the largest margin, a proved bound for each part, and the duals behind it."""
-    program = replace(steps.largest_margin(rows), name="looking for a conflict")
-    if scale_free:
-        program = steps.unbounded(program, reach=1.0)
-    solution = highs.solve(program, budget)
-    duals = np.where(solution.duals > 1e-12, solution.duals, 0)
-    if not len(program.lower):  # with no variable there is no solve, and any row is a proof
-        duals = np.ones(len(rows))
-    return solution.values, program.bounds(duals), duals
+from amopt.solvers.registry import Session
+from amopt.synthesis.point import NOTHING, Point
 
 
 @dataclass(frozen=True)
 class Demand:
-    """A margin to exceed, in the variables' unit. Zero asks for storage at any scale."""
+    """A margin to reach, in the variables' unit; zero asks for storage.
 
-    margin: float
+    Attributes
+    ----------
+    limited
+        Whether bounds and limits count. Otherwise only the signs that they impose do.
+    exact
+        Whether the discrete limits count too.
+    """
+
     budget: Budget
+    margin: float = 0.0
+    limited: bool = False
+    exact: bool = False
+
+    def tried(self, rows: Inequalities) -> tuple[Array, Array, Inequalities]:
+        """The best values, the parts that provably miss the demand, and the rows that prove it."""
+        program = self._program(rows)
+        solution = Session("highs", self.budget).solve(program)  # a vertex has the fewest rows
+        missed = solution.margin_bounds(program) <= self._threshold
+        has_duals = np.bincount(rows.part, solution.duals > 1e-12, len(missed)) > 0
+        whole = bool(program.limits) | ~has_duals[rows.part]
+        return (
+            solution.values,
+            missed,
+            rows.take(missed[rows.part] & (whole | (solution.duals > 1e-12))),
+        )
 
     def proof(self, rows: Inequalities) -> Inequalities | None:
         """Rows of one part that provably miss the demand, or None if there is no such proof."""
-        if not len(rows):
-            return None
-        _, bounds, duals = reach(rows, self.budget, scale_free=not self.margin)
-        missed = bounds <= self._threshold
-        return smallest_part(rows.take(missed[rows.part] & (duals > 0))) if missed.any() else None
+        proofs = self.tried(rows)[2] if len(rows) else None
+        return smallest_part(proofs) if proofs else None
 
     def is_met(self, rows: Inequalities) -> bool:
         """Whether some values are seen to meet the demand."""
-        values = reach(rows, self.budget, scale_free=not self.margin)[0]
-        return bool(
-            least(rows.apply(values), rows.part, rows.variables.parts).min() > self._threshold
-        )
+        values = self.tried(rows)[0]
+        if not self.limited:
+            return bool(rows.apply(values).min() > self._threshold)
+        point = Point(rows, values)
+        margins = (point.rounded(values) if self.exact else point).margins
+        return bool(margins[rows.part].min() > self._threshold)
+
+    def _program(self, rows: Inequalities) -> Program:
+        program = replace(steps.largest_margin(rows), name="looking for a conflict")
+        if not self.limited:
+            return steps.unbounded(program, reach=1.0)
+        if self.exact:
+            program = steps.exactly(program)
+            program = replace(program, limits=(*program.limits, Ceiling(1 + 2 * self.margin)))
+        if self.margin:
+            return program
+        spent = (replace(x, spent=True) if isinstance(x, Tolerance) else x for x in program.limits)
+        return replace(program, limits=tuple(spent))
 
     @property
     def _threshold(self) -> float:
-        return self.margin * (1 - NOTHING) if self.margin else NOTHING
+        return self.margin * (1 - NOTHING) if self.margin else 1e-7 if self.limited else NOTHING
 
 
 def smallest_part(rows: Inequalities) -> Inequalities:

@@ -14,9 +14,8 @@ from amopt.solvers.contract import Budget
 from amopt.solvers.native import backend
 from amopt.solvers.native.ascent import climb
 from amopt.solvers.registry import Session
-from amopt.synthesis.conflict import NOTHING
-from amopt.synthesis.margin import margin, widen
-from amopt.synthesis.storage import Point
+from amopt.synthesis.margin import attain, margin
+from amopt.synthesis.point import NOTHING, Point
 
 MAX_NEURONS = 4096  # a step works on the dense matrix
 
@@ -42,7 +41,7 @@ def starting_points(
         variables = replace(variables, lower=lower)
     values = variables.values_of(plain).clip(variables.lower, variables.upper)
     start = Point(Inequalities.storage(variables), values)
-    inner = widen(start, session)[0]
+    inner = attain(start, session)[0]
     floor = spec.min_margin / variables.unit if spec.min_margin else start.margin / 10
     floor = min(floor, inner.margin)
     if start.margin < floor * (1 - NOTHING):

@@ -2,26 +2,32 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 from amopt.analysis.verify import verify
-from amopt.core.compliance import broken_limits
-from amopt.core.network import ROUNDING
+from amopt.core.compliance import broken_limits, guaranteed_margin
+from amopt.core.errors import Infeasible, InputError, NoNetwork, undecided
+from amopt.core.network import ROUNDING, Network
 from amopt.core.problem import Problem
 from amopt.core.progress import SEARCH_SECONDS, Deadline
 from amopt.core.settings import DecomposeOptions
 from amopt.core.words import counted, listed
+from amopt.programs.limits import as_list
 from amopt.solvers.contract import Budget
 from amopt.solvers.registry import DEFAULT, Session
 from amopt.synthesis import margin
-from amopt.synthesis.conflict import NOTHING
+from amopt.synthesis.point import NOTHING
 from amopt.synthesis.result import Draft, Result
+from amopt.synthesis.sparsest import sparsest
 from amopt.synthesis.spurious import spurious
-from amopt.synthesis.storage import undecided
+from amopt.synthesis.ways_out import WAYS_OUT
 
 OBJECTIVES: dict[str, Callable[[Problem, Session], Draft]] = {
     "margin": margin.margin,
     "feasible": margin.feasible,
     "spurious": spurious,
+    "sparsest": sparsest,
 }
 
 
@@ -32,13 +38,14 @@ def design(problem: Problem) -> Result:
     budget = Budget(Deadline.after(seconds), spec.jobs, spec.gap)
     session = Session((spec.solver or DEFAULT).lower(), budget)
     problem = with_groups(problem, budget.deadline.left / 2)
-    network, bound, notes, purity = OBJECTIVES[spec.objective](problem, session)
+    _check_constraints(problem)
+    problem, (network, bound, notes, purity) = _drafted(problem, session)
 
     if broken := broken_limits(network, problem):
         raise RuntimeError(f"the design breaks {listed(broken)}; this is a fault in amopt")
     check = verify(network)
     if not check.stored or check.margin < (spec.min_margin or 0) * (1 - 2 * NOTHING):
-        raise undecided(budget, bound)
+        raise undecided(budget.deadline.passed, bound)
     if bound is not None and abs(check.margin - bound) <= ROUNDING * bound:
         bound = check.margin  # the two sums were only rounded differently
     optimal = bound is not None and check.margin >= (1 - max(spec.gap, NOTHING)) * bound
@@ -49,9 +56,38 @@ def design(problem: Problem) -> Result:
         network,
         session.name,
         time.perf_counter() - started,
-        (*_notes(problem, session), *notes),
+        (*_notes(problem, session), *_guarantee(network, problem), *notes),
         purity,
     )
+
+
+def _drafted(problem: Problem, session: Session) -> tuple[Problem, Draft]:
+    """The objective's draft, for the problem as it is or as its way out changes it."""
+    spec, objective = problem.spec, OBJECTIVES[problem.spec.objective]
+    try:
+        return problem, objective(problem, session)
+    except Infeasible as failure:
+        if not spec.way_out:
+            raise
+        seconds = 0.7 * min(session.budget.deadline.left, spec.time_limit or SEARCH_SECONDS)
+        try:
+            problem, draft, note = WAYS_OUT[spec.way_out](problem, session.within(seconds))
+        except NoNetwork:
+            raise failure from None
+    with suppress(NoNetwork):  # the search's own network stands in if time has run out
+        draft = objective(problem, session)
+    network = replace(draft.network, patterns=problem.patterns, spec=problem.spec)
+    return problem, draft._replace(network=network, notes=(note, *draft.notes))
+
+
+def _check_constraints(problem: Problem) -> None:
+    if function := problem.spec.constraints:
+        import cvxpy as cp
+
+        n = problem.patterns.n
+        for rule in as_list(function(cp.Variable((n, n)), cp.Variable(n))):
+            if not isinstance(rule, cp.Constraint) or not rule.is_dcp():
+                raise InputError(f"`constraints` must give convex cvxpy constraints, not {rule}")
 
 
 def with_groups(problem: Problem, seconds: float = SEARCH_SECONDS) -> Problem:
@@ -78,3 +114,10 @@ def _notes(problem: Problem, session: Session) -> list[str]:
     if session.budget.deadline.passed:
         notes.append("the time limit was reached")
     return notes
+
+
+def _guarantee(network: Network, problem: Problem) -> list[str]:
+    if not problem.spec.tolerance:
+        return []
+    left = guaranteed_margin(network, problem)
+    return [f"the worst errors within the tolerance leave a margin of {left:.3g}"]

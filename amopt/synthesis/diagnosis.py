@@ -8,56 +8,87 @@ import numpy as np
 
 from amopt.core.errors import Conflict, Infeasible, InputError
 from amopt.core.problem import Problem
-from amopt.core.progress import SEARCH_SECONDS
+from amopt.core.progress import SEARCH_SECONDS, Deadline
 from amopt.core.structure import inputs_of
 from amopt.core.types import Array
 from amopt.core.words import counted, listed
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.variables import Variables
 from amopt.solvers.contract import Budget
-from amopt.synthesis.conflict import Demand, minimal_conflict, smallest_part
+from amopt.synthesis.conflict import Demand, minimal_conflict, smallest_part, twins
+
+LIMITS = (
+    *("integer", "bits", "levels", "signs", "lower", "upper", "fixed"),
+    *("max_fan_in", "l1_budget", "tolerance", "constraints"),
+)
 
 
 def impossible(
-    rows: Inequalities, proofs: Inequalities, failed: Array, budget: Budget, bound: float = 0.0
+    rows: Inequalities,
+    failed: Array,
+    budget: Budget,
+    bound: float = 0.0,
+    exact: bool = False,
+    proofs: Inequalities | None = None,
 ) -> Infeasible:
-    """The exception for a design whose parts `failed`, as the rows `proofs` show.
+    """The exception for a design whose parts `failed`.
 
     A positive `bound` means that the patterns fit, but not with the margin that was asked for.
+    `exact` means that the relaxation fits. `proofs` are rows that fail at any scale.
     """
-    problem = rows.variables.problem
+    problem, unit = rows.variables.problem, rows.variables.unit
     wanted = (problem.spec.min_margin or 0.0) if bound else 0.0
-    budget = replace(budget, deadline=budget.deadline.within(SEARCH_SECONDS))
-    demand = Demand(wanted / rows.variables.unit, budget)
-    proof = smallest_part(proofs.take(failed[proofs.part]))
-    proof = minimal_conflict(rows.take(failed[rows.part]), proof, demand)
-    minimal = not budget.deadline.passed
+    limit = problem.spec.time_limit
+    seconds = budget.deadline.left if limit else SEARCH_SECONDS / (6 if exact else 1)
+    budget = replace(budget, deadline=Deadline.after(seconds))
+    demand = Demand(budget, wanted / unit, limited=proofs is None, exact=exact)
+    rows = rows.take(failed[rows.part])
+    proofs = proofs or (not exact and demand.tried(rows)[2]) or rows
+    if not budget.explains:
+        failure = Infeasible("no network exists")
+        pair = twins(rows)
+        clashes = [proofs.state[proofs.part == part] for part in np.unique(proofs.part)]
+        clashes += [pair.state] if pair and demand.proof(pair) else []
+        failure.clashes = tuple(tuple(problem.patterns.distinct[np.unique(c)]) for c in clashes)
+        return failure
 
+    proof = minimal_conflict(rows, smallest_part(proofs), demand)
+    minimal = not budget.deadline.passed
     neurons = tuple(np.unique(proof.neuron).tolist())
     patterns = tuple(problem.patterns.distinct[np.unique(proof.state)].tolist())
-    reason = _reason(problem, neurons, patterns, wanted)
-    remedies = [f"lower `min_margin` to {bound:.6g} or less"] if wanted else []
-    remedies += _remedies(rows.variables, neurons, patterns, wanted, budget)
+    reason = _reason(problem, neurons, patterns, wanted, demand)
+    remedies = [f"lower `min_margin` to {bound * unit:.6g} or less"] if wanted else []
+    remedies += _remedies(rows.variables, neurons, patterns, demand)
     others = int(failed.sum()) - 1
     kind = "neuron" if rows.variables.parts == problem.patterns.n else "coupled set"
     more = f" ({counted(others, 'other ' + kind)} cannot be satisfied either)" if others else ""
     conflict = Conflict(neurons, patterns, reason, tuple(remedies), minimal)
-    return Infeasible(f"{reason}{more}. To lift this, {listed(remedies, 'or')}.", bound, conflict)
+    message = f"{reason}{more}. To lift this, {listed(remedies, 'or')}."
+    return Infeasible(message, bound * unit, conflict)
 
 
 def _reason(
-    problem: Problem, neurons: tuple[int, ...], patterns: tuple[int, ...], wanted: float
+    problem: Problem,
+    neurons: tuple[int, ...],
+    patterns: tuple[int, ...],
+    wanted: float,
+    demand: Demand,
 ) -> str:
     given = problem.patterns
     labels = [given.label(pattern) for pattern in patterns]
     who = given.place(neurons[0]) + ("," if given.shape else "")
     if len(neurons) > 1:
         who = f"neurons {listed(neurons)}, whose weights are tied,"
-    if wanted:
-        return f"{who} cannot store {listed(labels)} with a margin of {wanted:g}"
+    if demand.limited:
+        margin = f" with a margin of {wanted:g}" if wanted else ""
+        limits = [f"`{name}`" for name in LIMITS if problem.spec.given(name)]
+        within = f" under {listed(limits)}" if limits else ""
+        only = demand.exact and problem.spec.max_fan_in is None
+        why = "; real weights could, so only integrality is in the way" if only else ""
+        return f"{who} cannot store {listed(labels)}{margin}{within}{why}"
     if len(neurons) > 1:
         return f"{who} cannot store {listed(labels)} together"
-    inputs = inputs_of(problem.links, neurons[0])
+    inputs = inputs_of(problem.live_links, neurons[0])
     heard = given.on[list(patterns)][:, inputs]
     if len(patterns) == 2 and (heard[0] == heard[1]).all():
         where = "on all other neurons" if len(inputs) == given.n - 1 else "in its neighbourhood"
@@ -75,24 +106,25 @@ def _remedies(
     variables: Variables,
     neurons: tuple[int, ...],
     patterns: tuple[int, ...],
-    wanted: float,
-    budget: Budget,
+    demand: Demand,
 ) -> Iterator[str]:
     """Each relaxation that is seen to lift the conflict."""
     problem = variables.problem
     smaller = replace(problem, patterns=problem.patterns[list(patterns)])
     tried = set()
     for option, value, advice in _relaxations(problem):
-        if option in tried or budget.deadline.passed:
+        if option in tried or demand.budget.deadline.passed:
             continue
         try:
             relaxed = Variables.of(smaller.changed(**{option: value}))
         except InputError:  # the relaxed network is past the size limit
             continue
         if option != "self_feedback":
-            relaxed = relaxed.with_feedback(variables.owner[variables.loops])
+            relaxed = relaxed.with_feedback(variables.feedback)
         rows = Inequalities.storage(relaxed)
-        if Demand(wanted / relaxed.unit, budget).is_met(rows.take(np.isin(rows.neuron, neurons))):
+        if replace(demand, margin=demand.margin * variables.unit / relaxed.unit).is_met(
+            rows.take(np.isin(rows.neuron, neurons))
+        ):
             tried.add(option)
             yield advice
     labels = [problem.patterns.label(pattern) for pattern in patterns]
@@ -105,7 +137,16 @@ def _relaxations(problem: Problem) -> Iterator[tuple[str, Any, str]]:
         yield "self_feedback", "auto", "allow self-feedback (`self_feedback` auto)"
     if spec.self_feedback == "auto":
         yield "self_feedback", "free", "allow more self-feedback (`self_feedback` free)"
-    yield "max_weight", 100 * spec.weight_bound, "raise `max_weight`"
+    for bits in range(spec.bits + 1, min(spec.bits + 4, 17)) if spec.bits else ():
+        yield "bits", bits, f"raise `bits` to {bits}"
+    if not spec.bits:
+        yield "max_weight", 100 * spec.weight_bound, "raise `max_weight`"
+    for name in LIMITS[2:]:
+        if spec.given(name):
+            yield name, None, f"relax `{name}`"
+    for name in ("template", "shared_bias"):
+        if spec.given(name):
+            yield name, False, f"drop `{name}`"
     more_bias = "raise `max_bias`" if spec.bias_bound else "allow a bias (`max_bias`)"
     yield "max_bias", 100 * max(spec.weight_bound, spec.bias_bound), more_bias
     if spec.symmetric:

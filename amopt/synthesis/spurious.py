@@ -19,8 +19,8 @@ from amopt.solvers.registry import Session
 from amopt.synthesis.cleaning import Candidate, Search
 from amopt.synthesis.descent import starting_points
 from amopt.synthesis.faults import Moves, find_faults
+from amopt.synthesis.point import Point
 from amopt.synthesis.result import Draft, Purity
-from amopt.synthesis.storage import Point
 
 
 def spurious(problem: Problem, session: Session) -> Draft:

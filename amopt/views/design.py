@@ -54,6 +54,9 @@ def failure_lines(failure: NoNetwork, patterns: str) -> list[str]:
         if not conflict.minimal:
             rows.append(("note", "time ran out before this conflict was shown to be minimal"))
         rows += [("or" if k else "to lift it", way) for k, way in enumerate(conflict.remedies)]
+        rows.append(
+            ("or", "let `way_out` patterns, or `way_out` connections, find the least change")
+        )
     else:
         rows.append(("why", str(failure)))
     return table(rows)

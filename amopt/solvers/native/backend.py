@@ -105,8 +105,7 @@ def _least_coupled(program: Program, budget: Budget) -> Solution:
         report(f"{program.name}: within {error:.3%} of the margin")
         if error <= tolerance or 10 * look >= steps or budget.deadline.passed:
             break
-    stops = np.full(program.parts, "solved" if error <= tolerance else "limit")
-    return Solution(point.values, point.duals, stops)
+    return _found(program, point.values, point.duals, np.full(program.parts, error <= tolerance))
 
 
 def _widest_single(program: Program, budget: Budget) -> Solution:
@@ -164,4 +163,9 @@ def _least_single(program: Program, budget: Budget) -> Solution:
                 break
     todo = np.bincount(unsolved, minlength=program.parts) > 0
     todo &= ~newton.finish(program, todo, values, duals, tolerance, budget.deadline)
-    return Solution(values, duals, np.where(todo, "limit", "solved"))
+    return _found(program, values, duals, ~todo)
+
+
+def _found(program: Program, values: Array, duals: Array, solved: Array) -> Solution:
+    stops = np.where(solved, "solved", "limit")
+    return Solution(values, duals, stops, np.full(program.parts, np.inf))

@@ -1,0 +1,183 @@
+"""A network in other programs' formats. One that would change its meaning is refused."""
+
+import csv
+import io
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from amopt.core.dynamics import Gates
+from amopt.core.errors import InputError
+from amopt.core.network import Network
+from amopt.core.structure import off_diagonal
+from amopt.core.types import Array
+from amopt.core.words import listed
+
+DENSE_UP_TO = 8192  # neurons, for the formats that write every weight
+BNET_FAN_IN = 12
+
+
+def spreadsheet(rows: Iterable[Iterable[Any]]) -> bytes:
+    """CSV in which text stays text: a spreadsheet would run a cell such as =1+1."""
+
+    def cell(value: Any) -> Any:
+        risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if risky else value
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def as_csv(network: Network) -> bytes:
+    """A row for each neuron: its weights, then its bias. Named neurons add a header."""
+    if (network.decay != network.graded).any():
+        raise InputError("a CSV file has no place for a decay A other than 1; use mat or graphml")
+    names = network.memories.names
+    rows = ([int(x) if x.is_integer() else x for x in row.tolist()] for row in _dense(network))
+    return spreadsheet(itertools.chain([(*names, "bias")] * bool(names), rows))
+
+
+def as_mat(network: Network) -> bytes:
+    from scipy.io import savemat
+
+    file = io.BytesIO()
+    arrays = {"weights": network.weights, "bias": network.bias, "decay": network.decay}
+    arrays["patterns"] = network.patterns.astype(float)
+    savemat(file, arrays | _kind(network), oned_as="column")
+    return file.getvalue()
+
+
+def as_graph(network: Network) -> Any:
+    """A networkx DiGraph in which an edge u → v has the weight with which v listens to u."""
+    import networkx as nx
+
+    graph = nx.from_scipy_sparse_array(sparse.csr_array(network.weights.T), create_using=nx.DiGraph)
+    graph.graph.update(_kind(network))
+    nx.set_node_attributes(graph, dict(enumerate(network.bias.tolist())), "bias")
+    nx.set_node_attributes(graph, dict(enumerate(network.memories.names)), "name")
+    if network.graded:
+        nx.set_node_attributes(graph, dict(enumerate(network.decay.tolist())), "decay")
+    return graph
+
+
+def as_graphml(network: Network) -> bytes:
+    import networkx as nx
+
+    file = io.BytesIO()
+    nx.write_graphml(as_graph(network), file)
+    return file.getvalue()
+
+
+def as_ising(network: Network) -> bytes:
+    """dimod's model of the energy −½ xᵀWx − bᵀx, over spins; a binary x is (s + 1) / 2."""
+    if not network.symmetric:
+        raise InputError("an Ising model needs symmetric weights; design with `symmetric`")
+    if loops := network.self_feedback:
+        raise InputError(
+            f"an Ising model has no self-feedback, and neurons {listed(loops)} have it; "
+            "design with `self_feedback` none"
+        )
+    weights, bias, offset = off_diagonal(network.weights), network.bias, 0.0
+    if network.states == "binary":
+        offset = -weights.sum() / 8 - bias.sum() / 2
+        weights, bias = weights / 4, bias / 2 + weights.sum(axis=1) / 4
+    pairs = sparse.triu(weights, format="coo")  # each pair once: dimod would add both triangles
+    model = {
+        "type": "BinaryQuadraticModel",
+        "version": {"bqm_schema": "3.0.0"},
+        "use_bytes": False,
+        "index_type": "int32",
+        "bias_type": "float64",
+        "num_variables": network.n,
+        "num_interactions": pairs.nnz,
+        "variable_labels": list(range(network.n)),
+        "variable_type": "SPIN",
+        "offset": float(offset),
+        "info": {},
+        "linear_biases": (0.0 - bias).tolist(),
+        "quadratic_biases": (-pairs.data).tolist(),
+        "quadratic_head": pairs.row.tolist(),
+        "quadratic_tail": pairs.col.tolist(),
+    }
+    return json.dumps(model).encode()
+
+
+def as_hex(network: Network) -> bytes:
+    """One two's-complement word a line: the weights row by row, and then the biases."""
+    both = _dense(network)
+    values = np.append(both[:, :-1], both[:, -1])
+    if (values % 1).any() or abs(values).max() >= 2**53 or (network.decay != network.graded).any():
+        raise InputError("hex needs whole weights and biases, and A = 1; design with `bits`")
+    needed = int(np.where(values < 0, -values - 1, values).max()).bit_length() + 1
+    bits = max(needed, (network.spec and network.spec.bits) or 2)
+    words = (f"{word % 2**bits:0{-(-bits // 4)}x}" for word in values.astype(int).tolist())
+    n = network.n
+    title = f"// {bits}-bit two's complement: {n} rows of {n} weights, then {n} biases"
+    return "\n".join([title, *words, ""]).encode()
+
+
+def as_bnet(network: Network) -> bytes:
+    """BoolNet's rules for the synchronous update, with the tie rule."""
+    if network.graded:
+        raise InputError(f"bnet is for Hopfield networks, and this one is {network.dynamics}")
+    names = [re.sub(r"\W", "_", name, flags=re.ASCII) for name in network.memories.names]
+    names = [
+        name if name[:1].isalpha() and name.lower() not in ("true", "false") else f"x_{name}"
+        for name in names
+    ]
+    if len(set(names)) < network.n:
+        names = [f"x{i}" for i in range(network.n)]
+    gates = Gates.of(network)
+    weights, lines = sparse.csr_array(gates.weights), ["targets, factors"]
+    for i, name in enumerate(names):
+        row = weights[[i]]
+        if (fan_in := int((row.indices != i).sum())) > BNET_FAN_IN:
+            raise InputError(
+                f"bnet takes up to {BNET_FAN_IN} inputs a neuron, and neuron {i} has {fan_in}; "
+                "design with `max_fan_in`"
+            )
+        inputs = [
+            ("!" if w < 0 else "") + names[j] for j, w in zip(row.indices, row.data, strict=True)
+        ]
+        terms = [
+            " & ".join(np.compress(term, inputs)) for term in _implicants(row.data, gates.offset[i])
+        ]
+        # Not every reader knows constants, so they are spelled out.
+        rule = " | ".join(f"({term})" for term in terms) if all(terms) else f"{name} | !{name}"
+        lines.append(f"{name}, {rule or f'{name} & !{name}'}")
+    return "\n".join([*lines, ""]).encode()
+
+
+def _implicants(weights: Array, offset: float) -> Array:
+    """The least sets of inputs that turn a threshold gate on by leaning its way."""
+    sets = np.array(list(itertools.product((False, True), repeat=len(weights))), bool)
+    field = sets @ abs(weights) + weights.clip(max=0).sum() + offset
+    weakest = np.where(sets, abs(weights), np.inf).min(axis=1, initial=np.inf)
+    return sets[(field > 0) & (field <= weakest)]
+
+
+def _dense(network: Network) -> Array:
+    if network.n > DENSE_UP_TO:
+        raise InputError(f"this format takes up to {DENSE_UP_TO:,} neurons; use mat or graphml")
+    return np.column_stack([sparse.csr_array(network.weights).toarray(), network.bias])
+
+
+def _kind(network: Network) -> dict[str, Any]:
+    return {name: getattr(network, name) or "" for name in ("dynamics", "states", "tie")}
+
+
+# format: (its writer, its suffix)
+WRITERS: dict[str, tuple[Callable[[Network], bytes], str]] = {
+    "csv": (as_csv, ".csv"),
+    "mat": (as_mat, ".mat"),
+    "graphml": (as_graphml, ".graphml"),
+    "ising": (as_ising, ".json"),
+    "hex": (as_hex, ".hex"),
+    "bnet": (as_bnet, ".bnet"),
+}

@@ -1,0 +1,62 @@
+"""The program of the largest margin as an MPS file, for any other solver."""
+
+import re
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import highspy
+import numpy as np
+
+from amopt.core.errors import InputError
+from amopt.programs import steps
+from amopt.programs.blocks import blocks, write
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.variables import Variables
+from amopt.solvers.highs import load
+
+MAX_TERMS = 2e7
+
+
+def as_mps(variables: Variables) -> bytes:
+    """It minimises minus the margin. The variables are W (T − 1 on the diagonal) and b."""
+    if variables.problem.spec.constraints:
+        raise InputError("`constraints` are cvxpy's, and have no form in an MPS file")
+    lower, upper = variables.lower * variables.unit, variables.upper * variables.unit
+    variables = replace(variables, lower=lower, upper=upper, unit=1.0, joined=True)
+    rows = Inequalities.storage(variables)
+    if rows.lengths.sum() > MAX_TERMS:
+        raise InputError(f"an MPS file takes up to {MAX_TERMS:,.0f} terms; this program has more")
+    program = steps.exactly(steps.largest_margin(rows))
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    load(highs, next(blocks(program)).block)
+
+    sheet = write(program, np.zeros(1, int))
+    row_names, column_names = _row_names(rows), _column_names(variables)
+    for k, band in enumerate(sheet.bands[1:]):
+        row_names += [f"{band.name}{k}_{i}" for i in range(len(band.part))]
+    for k, (name, columns) in enumerate(sheet.columns[1:]):
+        column_names += [
+            name if name == "margin" else f"{name}{k}_{i}" for i in range(len(columns.part))
+        ]
+    for k, name in enumerate(row_names):
+        highs.passRowName(k, name)
+    for k, name in enumerate(column_names):
+        highs.passColName(k, name)
+    with tempfile.TemporaryDirectory() as folder:
+        highs.writeModel(str(file := Path(folder, "program.mps")))
+        return file.read_bytes()
+
+
+def _row_names(rows: Inequalities) -> list[str]:
+    patterns = rows.variables.problem.patterns
+    labels = [re.sub(r"\W", "_", label, flags=re.ASCII)[:40] for label in patterns.labels]
+    kinds = [f"pattern{k}" + (f"_{labels[k]}" if labels else "") for k in patterns.distinct]
+    return [f"neuron{i}_{kinds[s]}" for i, s in zip(rows.neuron, rows.state, strict=True)]
+
+
+def _column_names(variables: Variables) -> list[str]:
+    first = np.unique(variables.variable, return_index=True)[1]
+    entries = zip(variables.neuron[first], variables.source[first], strict=True)
+    return [f"b_{i}" if j == variables.n else f"w_{i}_{j}" for i, j in entries]

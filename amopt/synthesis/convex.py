@@ -1,0 +1,40 @@
+"""Steps 2 and 3 of a design, for real weights."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from amopt.core.types import Array
+from amopt.programs import steps
+from amopt.solvers.registry import Session
+from amopt.synthesis.point import NOTHING, Point
+
+
+def widen(point: Point, session: Session) -> tuple[Point, Array]:
+    """Step 2: the point with the largest margin, and for each part a proved bound on it."""
+    program = replace(steps.largest_margin(point.rows), start=point.values)
+    solution = session.solve(program)
+    return point.or_better(solution.values), solution.margin_bounds(program)
+
+
+def shrink(widest: Point, bound: float, session: Session, wanted: float = 0) -> tuple[Point, bool]:
+    """Step 3: the least-norm point that keeps the largest margin, or the `wanted` one.
+
+    Also says whether every part got there.
+    """
+    gap = session.budget.gap
+    if wanted:
+        needed = wanted * (1 + NOTHING)
+        target = min(needed * (1 + 1e-7), widest.margin)
+    else:
+        needed, target = (1 - gap + NOTHING) * bound, widest.margin
+        if target < bound * (1 - 1e-7):  # already inexact, and this step is far easier with room
+            target = min(target, (1 - 0.7 * gap) * bound)
+    needed = min(needed, target * (1 - NOTHING / 10))
+
+    solution = session.solve(steps.least_norm(widest.rows, target))
+    solved = solution.stops == "solved"
+    point = widest.mixed(solution.values, solved)
+    # A solver may fall short by its tolerance; a little of `widest` makes up for that.
+    point = point.mixed(widest.values, point.shares(widest, needed))
+    return point, bool(solved.all() and np.isfinite(point.margin))

@@ -1,0 +1,245 @@
+import itertools
+
+import cvxpy as cp
+import networkx as nx
+import numpy as np
+import oracles
+import pytest
+from oracles import MODELS
+
+import amopt
+
+
+def random_patterns(m, n, seed=0):
+    return np.random.default_rng(seed).choice([-1, 1], (m, n))
+
+
+def best_margin(signs, feedback, options):
+    """The whole problem in cvxpy, with every limit written out in its plainest form."""
+    n, leak, most = signs.shape[1], float("dynamics" in options), options["max_weight"]
+    x = (signs + 1) // 2 if options.get("states") == "binary" else signs
+    whole = options.get("integer", False)
+    w, b, t = cp.Variable((n, n), integer=whole), cp.Variable(n, integer=whole), cp.Variable()
+    off = 1 - np.eye(n)
+    links = cp.multiply(off, w)
+    margins = cp.multiply(signs, x @ w.T + np.ones((len(x), 1)) @ b[None, :]) - leak
+    rules = [margins >= t, cp.abs(w) <= most, cp.abs(b) <= options["max_bias"]]
+    rules += [w[i, i] == leak for i in range(n) if i not in feedback]
+    rules += [w == w.T] * options["symmetric"]
+    stuck = np.isfinite(options.get("fixed", np.full((n, n), np.nan)))
+    if stuck.any():
+        rules.append(w[stuck] == options["fixed"][stuck])
+    if "signs" in options:
+        rules.append(cp.multiply(options["signs"], links) >= 0)
+    if "upper" in options:
+        rules.append(w <= options["upper"])
+    if "l1_budget" in options:
+        rules.append(cp.sum(cp.abs(links), axis=1) <= options["l1_budget"])
+    if options.get("shared_bias"):
+        rules.append(b == b[0])
+    if "max_fan_in" in options:
+        used = cp.Variable((n, n), boolean=True)
+        rules += [cp.abs(links) <= most * used, cp.sum(used, axis=1) <= options["max_fan_in"]]
+    if "tolerance" in options:
+        rules.append(margins >= 0.2 * abs(x) @ cp.abs(w).T + 1e-5 * most)
+    for i, j in np.ndindex(n, n) if "levels" in options else ():
+        levels = [
+            *options["levels"],
+            *[leak] * (i == j),
+            *[0] * ("max_fan_in" in options and i != j),
+        ]
+        if not (stuck[i, j] or (options["symmetric"] and stuck[j, i])):
+            pick = cp.Variable(len(levels), boolean=True)
+            rules += [w[i, j] == pick @ levels, cp.sum(pick) == 1]
+    problem = cp.Problem(cp.Maximize(t), rules)
+    problem.solve(cp.SCIPY, canon_backend=cp.SCIPY_CANON_BACKEND)
+    return problem.value
+
+
+def random_limits(seed):
+    rng = np.random.default_rng(seed)
+    n = rng.integers(3, 6)
+    options = {"max_weight": 3, "max_bias": rng.choice([0, 1, 3]), "symmetric": seed % 3 == 0}
+    options |= [{}, {"states": "binary"}, {"dynamics": "cnn"}, {}][rng.integers(4)]
+    fixed = np.where(np.triu(rng.random((n, n)) < 0.25, 1), rng.choice([0, 1], (n, n)), np.nan)
+    extras = [
+        {"integer": True},
+        {"levels": [[-3, 3], [-3, 0.5, 2]][seed % 2]},
+        {"signs": rng.integers(-1, 2, (n, n)) * np.isnan(fixed) * np.isnan(fixed.T)},
+        {"fixed": fixed},
+        {"upper": rng.choice([1, 3], (n, n))},
+        {"max_fan_in": 2},
+        {"l1_budget": 4},
+        {"tolerance": "20%"},
+        {"shared_bias": True},
+    ]
+    for k in rng.choice(len(extras), 2, replace=False):
+        options |= extras[k]
+    if "levels" in options:
+        options.pop("integer", None), options.pop("signs", None)
+    options["self_feedback"] = ("auto", "none")[rng.integers(2)]
+    return rng.choice([-1, 1], (rng.integers(1, 4), n)), options
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_limits_combine_and_agree_with_a_plain_model(seed):
+    signs, options = random_limits(seed)
+    try:
+        result = amopt.design(signs, **options)
+    except amopt.Infeasible as failure:
+        everyone = range(signs.shape[1]) if options["self_feedback"] == "auto" else ()
+        assert best_margin(signs[list(failure.conflict.patterns)], everyone, options) < 1e-6
+        return
+    assert result.status == "optimal"
+    assert result.margin == pytest.approx(oracles.margin(result.network))
+    assert result.margin == pytest.approx(best_margin(signs, result.self_feedback, options), 2e-4)
+    if result.self_feedback:
+        assert best_margin(signs, (), options) < 1e-6
+
+
+@pytest.mark.parametrize(("bits", "margin"), [(5, 10), (3, 2)])
+def test_the_alphabet_in_few_bits(bits, margin):
+    result = amopt.design(MODELS / "letters-5-bits.toml", bits=bits)
+    assert (result.status, result.margin, result.bound) == ("optimal", margin, margin)
+    assert set(result.network.weights.ravel()) <= set(range(1 - 2 ** (bits - 1), 2 ** (bits - 1)))
+
+
+def test_oscillators_come_near_the_lp_bound():
+    real = amopt.design(MODELS / "random64.csv", symmetric=True, max_weight=15, max_bias=0)
+    assert amopt.design(MODELS / "oscillators.toml").margin >= 0.9 * real.bound
+
+
+def test_the_crossbar_survives_its_worst_errors():
+    network = amopt.design(MODELS / "crossbar.toml").network
+    stuck = np.genfromtxt(MODELS / "crossbar-stuck.csv", delimiter=",") == 0
+    assert stuck.mean() == 0.5
+    assert not network.weights[stuck].any()
+    for x in network.patterns:
+        worst = network.weights - 0.05 * abs(network.weights) * np.outer(x, x)
+        assert (x * (worst @ x + network.bias) > 0).all()
+
+
+def test_an_absolute_tolerance_needs_a_margin_for_every_input():
+    assert amopt.design([[1, 1, 1]], max_bias=0, self_feedback="none", tolerance=0.99).margin == 2
+    with pytest.raises(amopt.Infeasible, match="relax `tolerance`"):
+        amopt.design([[1, 1, 1]], max_bias=0, self_feedback="none", tolerance=1)
+
+
+def test_yeast_keeps_its_wiring_and_signs():
+    network, graph = amopt.design(MODELS / "yeast.toml").network, nx.DiGraph()
+    names = network.memories.names
+    for line in (MODELS / "yeast-edges.txt").read_text().splitlines():
+        graph.add_edge(*line.split()[:2], weight=int(line.split()[2]))
+    for i, j in np.argwhere(network.weights * (1 - np.eye(11))):
+        assert network.weights[i, j] * graph[names[j]][names[i]]["weight"] > 0
+    again = amopt.design(MODELS / "yeast.toml", mask=graph, signs=graph).network
+    assert np.array_equal(again.weights, network.weights)
+    assert oracles.margin(network) >= 1
+
+
+def test_five_bits_still_recall():
+    patterns = random_patterns(45, 100)
+    probes, source = oracles.flipped(patterns, 10, copies=40)
+    network = amopt.design(patterns, bits=5, time_limit=4).network
+    assert np.mean(network.recall(probes).reached == source) >= 0.9
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_template_on_a_torus_commutes_with_shifts(symmetric):
+    stripes = np.array([np.roll([[1, 1, -1, -1]] * 4, k, axis=1) for k in (0, 1)])
+    options = {"grid_radius": 1, "wrap": True, "template": True, "shared_bias": True}
+    network = amopt.design(stripes, **options, symmetric=symmetric, bits=3).network
+    weights = network.weights.reshape(4, 4, 4, 4)
+    assert np.array_equal(weights, np.roll(weights, (1, 2, 1, 2), axis=(0, 1, 2, 3)))
+    assert (oracles.margin(network), len(set(network.bias))) == (6, 1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_sparsest_network_equals_brute_force(seed):
+    patterns, fewest = random_patterns(3, 6, seed), 0
+    options = {"self_feedback": "free", "max_bias": 0}
+    margin = min(2, amopt.design(patterns, **options).margin)
+    for i in range(6):
+        others = [j for j in range(6) if j != i]
+        choices = (c for k in range(6) for c in itertools.combinations(others, k))
+        masks = (np.tile(np.isin(range(6), chosen), (6, 1)) for chosen in choices)
+        enough = (
+            m
+            for m in masks
+            if oracles.largest_margin(patterns, m, [i], options, [i]) > margin - 1e-7
+        )
+        fewest += next(enough)[i].sum()
+    result = amopt.design(patterns, **options, objective="sparsest", min_margin=margin)
+    assert result.network.connections == fewest
+    assert result.margin >= margin * (1 - 1e-8)
+
+
+def test_a_users_own_constraints():
+    patterns = random_patterns(3, 6, seed=1)
+    result = amopt.design(
+        patterns, constraints=lambda w, b: [cp.sum(cp.abs(w), axis=1) <= 2, b == 0]
+    )
+    same = amopt.design(patterns, l1_budget=2, max_bias=0)
+    assert (result.status, result.margin) == ("optimal", pytest.approx(same.margin, 1e-6))
+    ball = amopt.design(patterns, constraints=lambda w, b: cp.norm(w, "fro") <= 1)
+    assert np.linalg.norm(ball.network.weights) == pytest.approx(1, abs=1e-5)
+    with pytest.raises(amopt.Infeasible, match="relax `constraints`"):
+        amopt.design([[1, 1], [-1, -1]], constraints=lambda w, b: w <= 0)
+    with pytest.raises(amopt.InputError, match="convex"):
+        amopt.design(patterns, constraints=lambda w, b: cp.norm(w) >= 1)
+
+
+def test_integrality_alone_is_named():
+    patterns = [[1, 1], [1, 0], [0, 0]]
+    assert amopt.design(patterns, max_weight=1).margin > 0
+    with pytest.raises(amopt.Infeasible, match="only integrality is in the way"):
+        amopt.design(patterns, max_weight=1, integer=True)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_largest_subset_equals_brute_force(seed):
+    patterns = np.unique(random_patterns(8, 4, seed), axis=0)
+    subsets = (s for k in range(len(patterns), 0, -1) for s in itertools.combinations(patterns, k))
+    best = next(
+        s for s in subsets if oracles.largest_margin(np.array(s), np.ones((4, 4)), (), {}) > 1e-7
+    )
+    result = amopt.design(patterns, self_feedback="none", way_out="patterns")
+    assert len(result.network.patterns) == len(best) < len(patterns)
+    assert "no subset is larger" in result.notes[0]
+
+
+def test_the_fewest_connections_are_added():
+    patterns = [[1, 1, 1, 1], [-1, -1, 1, 1], [1, 1, -1, -1]]
+    mask = [[0, 1, 0, 0], [0, 0, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0]]
+    result = amopt.design(patterns, mask=mask, self_feedback="none", way_out="connections")
+    assert result.notes == ("2 connections added (no fewer will do): 0 → 1 and 3 → 2",)
+    assert oracles.margin(result.network) > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"integer": True}, "needs `max_weight`"),
+        ({"bits": 3, "max_weight": 9}, "means a `max_weight` of 3"),
+        ({"bits": 3, "objective": "spurious"}, "cannot take `bits`"),
+        ({"objective": "sparsest"}, "needs `min_margin`"),
+        ({"tolerance": "lots"}, "percentage"),
+        ({"signs": [[0, 2], [0, 0]]}, "has 2 in row 0"),
+        (
+            {"fixed": [[np.nan, 5], [np.nan] * 2]},
+            "no value is left for the weight in row 0, column 1",
+        ),
+        ({"fixed": [[np.nan, 1], [np.nan] * 2], "mask": np.eye(2)}, "the structure forbids"),
+    ],
+)
+def test_contradictions_are_refused(options, message):
+    with pytest.raises(amopt.InputError, match=message):
+        amopt.design([[1, -1]], **options)
+
+
+def test_tables_and_levels_on_the_command_line(cli, write, tmp_path):
+    patterns, net = write("p.csv", "a,b,c\n1,1,-1\n"), tmp_path / "n.npz"
+    for fixed in (",,\n0.5,,\n,,\n", "source,target,value\nA,B,0.5\n", "-,-,-\n0.5,NA,\n?,?,?\n"):
+        flags = ["--levels", "-1,1", "--fixed", write("f.csv", fixed), "-o", net]
+        assert cli("design", patterns, *flags)[0] == 0
+        assert amopt.load(net).weights.tolist() == [[0, 1, -1], [0.5, 0, -1], [-1, -1, 0]]
