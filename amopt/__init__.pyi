@@ -4,12 +4,12 @@ from .analysis.recall import trajectory as trajectory
 from .analysis.sampling import noisy_probes as noisy_probes
 from .analysis.verify import Verification as Verification
 from .api import analyze as analyze
-from .api import compare as compare
 from .api import decompose as decompose
 from .api import design as design
 from .api import export as export
 from .api import overlap_design as overlap_design
 from .api import recall as recall
+from .api import report as report
 from .api import rule as rule
 from .api import verify as verify
 from .core.errors import Infeasible as Infeasible
@@ -23,4 +23,9 @@ from .decomposition.joins import joint_states as joint_states
 from .io.networks import load as load
 from .io.patterns import read_patterns as read_patterns
 from .solvers.registry import installed_solvers as installed_solvers
+from .studies.capacity import capacity as capacity
+from .studies.compare import compare as compare
+from .studies.frontier import frontier as frontier
+from .studies.sweeps import sweep as sweep
 from .synthesis.result import Result as Result
+from .views import plot as plot

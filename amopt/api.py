@@ -10,9 +10,10 @@ from amopt.analysis import analyze as analyzing
 from amopt.analysis import recall as recalling
 from amopt.analysis import verify as verifying
 from amopt.analysis.robustness import Perturbation
+from amopt.analysis.sampling import affordable
 from amopt.core.errors import InputError
 from amopt.core.network import Network
-from amopt.core.settings import AnalyzeOptions, CompareOptions, DecomposeOptions, ExportOptions
+from amopt.core.settings import AnalyzeOptions, DecomposeOptions, ExportOptions, ReadOptions
 from amopt.core.spec import Kind, Spec
 from amopt.core.types import FilePath
 from amopt.core.words import listed
@@ -24,7 +25,6 @@ from amopt.io.patterns import read_probes
 
 if TYPE_CHECKING:
     from amopt.decomposition.search import Decomposition
-    from amopt.studies.table import Study
     from amopt.synthesis.hierarchy import Method, OverlapDesign
     from amopt.synthesis.result import Result
 
@@ -90,7 +90,7 @@ def recall(network: Network | FilePath, probes: Any, **options: Any) -> recallin
     """
     opened = _network(network, Kind.take(options))
     if is_path(probes):
-        probes = read_probes(probes, opened.shape, opened.graded)
+        probes = read_probes(probes, opened.shape, opened.graded, **ReadOptions.take(options))
     return recalling.recall(opened, probes, **options)
 
 
@@ -135,8 +135,9 @@ def decompose(patterns: Any, **options: Any) -> "Decomposition":
     """
     from amopt.decomposition.search import decompose
 
+    model = Model.of(patterns, **ReadOptions.take(options))
     settings = DecomposeOptions.parse(**options)
-    return decompose(Model.of(patterns).read_patterns(settings.shape), settings)
+    return decompose(model.read_patterns(settings.shape), settings)
 
 
 def overlap_design(
@@ -187,26 +188,6 @@ def rule(name: str, patterns: Any, **options: Any) -> Network:
     return apply_rule(name, with_groups(Model.of(patterns, **options).problem()))
 
 
-def compare(patterns: Any, **options: Any) -> "Study":
-    """Run the published rules and amopt's objectives on one problem.
-
-    Parameters
-    ----------
-    patterns, **options
-        As for `design`, and methods, a list of names.
-
-    Examples
-    --------
-    >>> study = compare([[1, 1, -1, -1], [1, -1, 1, -1]], methods=["hebb", "margin"])
-    >>> [(row["method"], row["stored"]) for row in study.rows]
-    [('hebb', 2), ('margin', 2)]
-    """
-    from amopt.studies.methods import compare_methods
-
-    settings = CompareOptions.parse(**CompareOptions.take(options))
-    return compare_methods(Model.of(patterns, **options).problem(), settings.methods)
-
-
 def export(network: Network | FilePath, output: FilePath, **options: Any) -> None:
     """Write a network for another program.
 
@@ -238,6 +219,20 @@ def export(network: Network | FilePath, output: FilePath, **options: Any) -> Non
         content = WRITERS[name][0](_network(network, options))
     with replacing(output, suffix) as file:
         file.write(content)
+
+
+def report(network: Network | FilePath, output: FilePath, **options: Any) -> None:
+    """Write one self-contained HTML page about a network. The options are those of `analyze`."""
+    from amopt.views.report import page
+
+    check_output(output, ".html", [network] if is_path(network) else [])
+    opened = _network(network, Kind.take(options))
+    if not {"weight_error", "stuck"} & options.keys():
+        options |= {"weight_error": (0.01, 0.02, 0.05, 0.1, 0.2, 0.4), "relative": True}
+    analysis = analyze(opened, **{"recall": True, "samples": affordable(opened, 1000)} | options)
+    text = page(analysis, Path(network).name if is_path(network) else "A network")
+    with replacing(output, ".html") as file:
+        file.write(text.encode())
 
 
 def _perturbation(source: Any) -> Perturbation | str:

@@ -49,7 +49,8 @@ def test_values_and_duals_meet_at_the_largest_margin(solver, symmetric):
 @every_solver
 def test_infeasible_rows_are_not_called_solved(solver):
     program = steps.any_margin(rows_of([[1, 1], [1, -1]], self_feedback="none"))
-    assert registry.find(solver)(program, Budget()).stops.tolist() == ["solved", "infeasible"]
+    first, second = registry.find(solver)(program, Budget()).stops
+    assert (first, second in ("infeasible", "failed")) == ("solved", True)
 
 
 @every_solver

@@ -15,11 +15,12 @@ from amopt.analysis.sampling import affordable
 from amopt.analysis.verify import Verification, verify
 from amopt.core.network import Network
 from amopt.core.settings import AnalyzeOptions, RecallOptions
+from amopt.core.shown import Shown
 from amopt.core.types import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+class Analysis(Shown):
     """What a network really does.
 
     Attributes

@@ -18,6 +18,7 @@ from amopt.core.patterns import distinct_rows, find_rows
 from amopt.core.progress import report
 from amopt.core.settings import AnalyzeOptions
 from amopt.core.types import Array
+from amopt.core.words import large
 
 SURE_WIDTH = 34  # remembered neurons up to which a count runs to its end; 12×12 cells need 27
 TRIAL_WORK = 4e6  # partial states that a wider count may try; pruning often makes it enough
@@ -34,7 +35,9 @@ class Count(NamedTuple):
     exact: bool
 
     def __str__(self) -> str:
-        return f"{self.value:,} (exact)" if self.exact else f"at least {self.value:,} (sampled)"
+        return (
+            f"{large(self.value)} (exact)" if self.exact else f"at least {self.value:,} (sampled)"
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from amopt.core.network import Network
 from amopt.core.patterns import Patterns, find_rows, numbers, stray_value
 from amopt.core.progress import logger
 from amopt.core.settings import RecallOptions
+from amopt.core.shown import Shown
 from amopt.core.types import Array
 
 OUTCOMES = ("pattern", "spurious", "cycle", "unsettled")
@@ -19,7 +20,7 @@ MAX_STEPS = 1000  # of a network in discrete time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recall:
+class Recall(Shown):
     """Where probes ended. NumPy reads it as `states`.
 
     Attributes

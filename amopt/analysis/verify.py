@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from amopt.core.network import Network
+from amopt.core.shown import Shown
 from amopt.core.types import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Verification:
+class Verification(Shown):
     """Whether a network stores its patterns.
 
     Attributes

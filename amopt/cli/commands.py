@@ -1,7 +1,7 @@
 """Each command calls the Python API, and says how to show what came back."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from amopt import api
@@ -10,11 +10,12 @@ from amopt.core.errors import NoNetwork
 from amopt.core.problem import Problem
 from amopt.io.files import check_output
 from amopt.io.models import Model
+from amopt.studies.compare import compare as compare_studies
 from amopt.views import analysis as analysis_views
 from amopt.views import design as design_views
 from amopt.views import groups as group_views
 from amopt.views import recall as recall_views
-from amopt.views.studies import study_lines
+from amopt.views.studies import profile_lines, study_lines
 
 EXIT = {"infeasible": 3, "unknown": 4}
 
@@ -41,6 +42,7 @@ def design(input: str, output: str | None = None, **options: Any) -> Reply:
     seen = glance(result.network, problem.spec.flips, problem.spec.seed)
     if result.purity and (result.purity.spurious.exact or not seen.spurious.value):
         seen = seen._replace(spurious=result.purity.spurious)
+    seen = seen._replace(recall=result.recall or seen.recall)
     rows = saved + analysis_views.glance_rows(seen, result.network)
     facts = analysis_views.glance_facts(seen) | {"output": output}
     return Reply(
@@ -75,13 +77,10 @@ def analyze(net: str, **options: Any) -> Reply:
 
 
 def decompose(input: str, **options: Any) -> Reply:
-    patterns = Model.of(input).read_patterns(options.get("shape"))
-    found = api.decompose(patterns, **options)
+    found = api.decompose(input, **options)
     return Reply(
         lambda: group_views.decomposition_facts(found),
-        lambda: group_views.decomposition_lines(
-            found, patterns, shutil.get_terminal_size().columns
-        ),
+        lambda: group_views.decomposition_lines(found, shutil.get_terminal_size().columns),
     )
 
 
@@ -105,10 +104,25 @@ def rule(name: str, input: str, output: str | None = None, **options: Any) -> Re
     )
 
 
-def compare(input: str, **options: Any) -> Reply:
-    study = api.compare(input, **options)
-    patterns = next((str(network.memories) for network in study.networks if network), input)
-    return Reply(lambda: {"rows": study.rows}, lambda: study_lines(study.rows, patterns))
+def compare(inputs: list[str], **options: Any) -> Reply:
+    study = compare_studies(inputs if len(inputs) > 1 else inputs[0], **options)
+    profile = study.profiles if len(inputs) > 1 else []
+    return Reply(
+        lambda: {"rows": study.rows} | ({"profiles": profile} if profile else {}),
+        lambda: study_lines(study.rows, study.title) + profile_lines(profile),
+    )
+
+
+def sweep(input: str, output: str | None = None, vary: Sequence[str] = (), **options: Any) -> Reply:
+    from amopt.studies.sweeps import parse_axes, run_sweep
+
+    study = run_sweep(Model.of(input, **options), parse_axes(vary), output)
+    return Reply(lambda: {"rows": study.rows}, lambda: study_lines(study.rows, study.title))
+
+
+def report(net: str, output: str, **options: Any) -> Reply:
+    api.report(net, output, **options)
+    return Reply(lambda: {"output": output}, lambda: [f"wrote {output}"])
 
 
 def export(net: str, output: str, **options: Any) -> Reply:

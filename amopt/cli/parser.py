@@ -11,24 +11,49 @@ from amopt.core.settings import (
     CompareOptions,
     DecomposeOptions,
     ExportOptions,
+    ReadOptions,
     RecallOptions,
+    SweepOptions,
 )
 from amopt.core.spec import Kind, Spec
 
 INPUT = ("INPUT", "a pattern file, or a .toml model file whose options the flags override")
+INPUTS = ("INPUTS", INPUT[1] + "; with --solvers, several give performance profiles")
 NET = ("NET", "a network that amopt saved, or a .npz with weights, bias and patterns")
 RULE = ("NAME", "hebb, projection, storkey, logistic, eigenstructure, lillo, perfetti, liu-michel")
 PROBES = ("PROBES", "a file of probes, in any form that patterns take")
 
 # name: (what it does, positional arguments, sets of options, what -o writes)
 COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]] = {
-    "design": ("find the network with the largest margin", [INPUT], [Spec], "NET.npz"),
+    "design": ("find the network with the largest margin", [INPUT], [Spec, ReadOptions], "NET.npz"),
     "verify": ("recompute a network's margin from its weights", [NET], [Kind], ""),
-    "recall": ("run probes, and show where they end", [NET, PROBES], [RecallOptions, Kind], ""),
+    "recall": (
+        "run probes, and show where they end",
+        [NET, PROBES],
+        [RecallOptions, Kind, ReadOptions],
+        "",
+    ),
     "analyze": ("count fixed points, cycles and basins", [NET], [AnalyzeOptions, Kind], ""),
-    "decompose": ("find overlapping groups of neurons", [INPUT], [DecomposeOptions], ""),
-    "rule": ("apply a published rule, and verify it", [RULE, INPUT], [Spec], "NET.npz"),
-    "compare": ("set methods side by side", [INPUT], [CompareOptions, Spec], ""),
+    "decompose": (
+        "find overlapping groups of neurons",
+        [INPUT],
+        [DecomposeOptions, ReadOptions],
+        "",
+    ),
+    "rule": (
+        "apply a published rule, and verify it",
+        [RULE, INPUT],
+        [Spec, ReadOptions],
+        "NET.npz",
+    ),
+    "compare": ("set methods side by side", [INPUTS], [CompareOptions, Spec, ReadOptions], ""),
+    "sweep": (
+        "design at every combination of some options",
+        [INPUT],
+        [SweepOptions, Spec, ReadOptions],
+        "TABLE.csv",
+    ),
+    "report": ("write one HTML page about a network", [NET], [AnalyzeOptions, Kind], "FILE.html"),
     "export": ("write a network for another program", [NET], [ExportOptions, Kind], "FILE"),
 }
 EXIT_CODES = (
@@ -60,7 +85,8 @@ def parse(arguments: list[str]) -> dict[str, Any]:
             allow_abbrev=False,
         )
         for metavar, meaning in positionals:
-            command.add_argument(metavar.lower(), metavar=metavar, help=meaning)
+            several = {"nargs": "+"} if metavar == "INPUTS" else dict[str, Any]()
+            command.add_argument(metavar.lower(), metavar=metavar, help=meaning, **several)
         if output:
             needed = output.startswith("FILE")
             command.add_argument(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from amopt.cli.parser import as_flags
 from amopt.core.progress import logger
 
 QUIET = 1.0  # seconds before a bar appears
@@ -19,7 +20,7 @@ class _Latest(logging.Handler):
 
     def emit(self, record: Any) -> None:
         if record.levelno > logging.DEBUG:
-            print(f"note: {record.getMessage()}", file=sys.stderr)
+            print(f"note: {as_flags(record.getMessage())}", file=sys.stderr)
         else:
             self.task, self.done, self.total = record.getMessage(), record.done, record.total
 

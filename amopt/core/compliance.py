@@ -21,6 +21,8 @@ def broken_limits(network: Network, problem: Problem) -> list[str]:
     # A default range belongs to one kind of dynamics, so it does not bind another kind.
     ranged = spec.max_weight is not None or spec.discrete or network.dynamics == spec.dynamics
     checks = dict.fromkeys(structure + ["group"] * bool(spec.group), stray) | {
+        "dynamics": "dynamics" in spec.model_fields_set and network.dynamics != spec.dynamics,
+        "states": spec.states not in (None, network.states),
         "symmetric": spec.symmetric and not network.symmetric,
         "self_feedback": spec.self_feedback == "none" and bool(network.self_feedback),
         "max_weight": ranged and abs(weights.data).max(initial=0) > spec.weight_bound,

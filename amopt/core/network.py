@@ -9,6 +9,7 @@ from scipy import sparse
 
 from amopt.core.errors import InputError
 from amopt.core.patterns import Patterns, numbers
+from amopt.core.shown import Shown
 from amopt.core.spec import Kind, Spec
 from amopt.core.types import Array, Dynamics, FilePath, Matrix, Shape, States, Tie
 
@@ -20,7 +21,7 @@ ROUNDING = 1e-12  # a field this small, relative to the sum of its terms, is zer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
+class Network(Shown):
     """A network, designed here or elsewhere.
 
     Attributes
@@ -134,8 +135,7 @@ def _weights(source: Any, n: int) -> Matrix:
         weights.eliminate_zeros()
         if n <= DENSE_UP_TO or 4 * weights.nnz >= n * n:
             weights = weights.toarray()
-    if not np.isfinite(weights.data if sparse.issparse(weights) else weights).all():
-        raise InputError("weights holds NaN or infinity")
+    _check_finite(weights.data if sparse.issparse(weights) else weights, "weights")
     return weights
 
 
@@ -146,8 +146,7 @@ def neuron_values(source: Any, n: int, what: str) -> Array:
         vector = vector.diagonal()
     if vector.ndim and vector.size != n:
         raise InputError(f"{what} has {vector.size} values, and there are {n} neurons")
-    if not np.isfinite(vector).all():
-        raise InputError(f"{what} holds NaN or infinity")
+    _check_finite(vector, what)
     return np.zeros(n) + vector.ravel()
 
 
@@ -161,3 +160,8 @@ def _decay(source: Any, n: int, kind: Kind) -> Array:
     if kind.graded and (decay <= 0).any():
         raise InputError("decay (the diagonal of A) must be positive")
     return decay
+
+
+def _check_finite(values: Any, what: str) -> None:
+    if not (abs(values) < 1e100).all():
+        raise InputError(f"{what} holds NaN, or a number too large to add up (over 1e100)")

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from amopt.core.errors import InputError
+from amopt.core.shown import Shown
 from amopt.core.spec import Kind
 from amopt.core.types import Array, Shape, States
 from amopt.core.words import counted, listed
 
+MAX_NEURONS, MAX_PATTERNS, MAX_VALUES = 2**20, 2**20, 2**27
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Patterns:
+class Patterns(Shown):
     """Two-valued patterns, one a row. NumPy reads them as an (m, n) array.
 
     Attributes
@@ -42,6 +45,7 @@ class Patterns:
     names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        check_size(len(self), self.n)
         if self.shape and self.shape[0] * self.shape[1] != self.n:
             rows, columns = self.shape
             raise InputError(
@@ -56,13 +60,7 @@ class Patterns:
         """Patterns from an (m, n) or (m, rows, columns) array of 0/1 or ±1."""
         if isinstance(source, Patterns):
             return source
-        values = numbers(source, "patterns")
-        if not 1 <= values.ndim <= 3 or values.size == 0:
-            raise InputError(
-                f"patterns must be an (m, n) or (m, rows, columns) array, not {values.shape}"
-            )
-        shape = (values.shape[1], values.shape[2]) if values.ndim == 3 else None
-        values = values.reshape(len(values) if values.ndim > 1 else 1, -1)
+        values, shape = flattened(numbers(source, "patterns"))
         if stray := stray_value(values):
             raise InputError(f"pattern {stray[0]}, neuron {stray[1]}: {stray[2]}")
         return cls(values > 0, "binary" if (values == 0).any() else "bipolar", shape)
@@ -163,12 +161,33 @@ class Patterns:
         return f"<Patterns: {self}>"
 
 
+def flattened(values: Array) -> tuple[Array, Shape | None]:
+    """One pattern a row, and the shape that they had as pictures."""
+    if not 1 <= values.ndim <= 3 or values.size == 0:
+        raise InputError(
+            f"patterns must be an (m, n) or (m, rows, columns) array, not {values.shape}"
+        )
+    shape = (values.shape[1], values.shape[2]) if values.ndim == 3 else None
+    return values.reshape(len(values) if values.ndim > 1 else 1, -1), shape
+
+
+def check_size(m: int, n: int) -> None:
+    if n > MAX_NEURONS or m > MAX_PATTERNS or m * n > MAX_VALUES:
+        raise InputError(
+            f"{counted(m, 'pattern')} of {counted(n, 'neuron')} are past the limits of "
+            f"{MAX_PATTERNS:,} patterns, {MAX_NEURONS:,} neurons and {MAX_VALUES:,} values in all"
+        )
+
+
 def numbers(source: Any, what: str) -> Array:
     """`source` as a new array of floats."""
     try:
-        return np.asarray(source).astype(float, casting="same_kind")
+        array = np.asarray(source)
+        if array.size <= MAX_VALUES:
+            return array.astype(float, casting="same_kind")
     except (TypeError, ValueError):
         raise InputError(f"{what} must be real numbers, in rows of equal length") from None
+    raise InputError(f"{what} has {array.size:,} values, and the limit is {MAX_VALUES:,}")
 
 
 def stray_value(values: Array) -> tuple[int, int, str] | None:

@@ -16,6 +16,7 @@ from amopt.core.structure import grid_mask, group_mask, off_diagonal, tiles, use
 from amopt.core.types import Array, Matrix, Shape, Sparse
 
 MAX_CONNECTIONS = 2**25  # beyond this, the programs' own arrays pass 4 GB
+MAX_ROWS, MAX_TERMS = 2**24, 2**35
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,12 @@ class Problem:
             groups = tiles(_grid(patterns, "tile"), spec.tile, overlap)
             spec = spec.model_copy(update={"group": groups, "tile": None, "overlap": None})
         allowed = _allowed(patterns, spec)
+        terms = allowed.nnz * len(patterns)
+        if terms > MAX_TERMS or patterns.on.size > MAX_ROWS:
+            raise InputError(
+                f"these patterns make {patterns.on.size:,} inequalities with {terms:,} terms, "
+                f"and a design takes up to {MAX_ROWS:,} and {MAX_TERMS:,}"
+            )
         links = allowed.multiply(allowed.T).tocsr() if spec.symmetric else allowed
         for i, j in zip(*demanded(spec), strict=True):
             if not (spec.self_feedback != "none" if i == j else links[i, j]):

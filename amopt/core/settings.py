@@ -10,6 +10,18 @@ from amopt.core.spec import Spec
 from amopt.core.types import Dynamics, Noise
 
 
+class ReadOptions(Options):
+    """What a file of patterns does not say of itself."""
+
+    threshold: float | None = option(
+        None, "X", "values above X are on; in an image, greys under X of 255 (default: half)"
+    )
+    columns: bool = option(False, "", "each column is a pattern, as MATLAB users keep them")
+    array: str | None = option(None, "NAME", "which array of a .mat or .npz, or sheet of a .xlsx")
+    characters: str | None = option(None, "A-Z0-9", "which glyphs of a .bdf font (default: all)")
+    empty: float | None = option(None, "X", "the value of a cell that was left empty")
+
+
 class RecallOptions(Options):
     """How probes are run."""
 
@@ -62,6 +74,8 @@ class AnalyzeOptions(RecallOptions):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if self.update == "async" and not (self.recall or self.noise or self.levels):
+            raise ValueError("`update` async is for the `recall` curve; a census is synchronous")
         if self.relative and not self.weight_error:
             raise ValueError("`relative` describes `weight_error`, which is not given")
         if self.levels and self.noise in (None, "flips") and max(self.levels) > 1:
@@ -93,7 +107,16 @@ class CompareOptions(Options):
     """What to set side by side."""
 
     methods: Words | None = option(
-        None, "A,B,…", "the rules and objectives to run (default: all of them)"
+        None, "A,B,…", "the rules and objectives, or the solvers, to run (default: all of them)"
+    )
+    solvers: bool = option(False, "", "compare the back ends, not the methods")
+
+
+class SweepOptions(Options):
+    """What to vary."""
+
+    vary: tuple[str, ...] = option(
+        (), "NAME=A,B,…", "an option, or count (of patterns), with its values; repeat it for more"
     )
 
 

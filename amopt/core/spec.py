@@ -21,6 +21,7 @@ _BEYOND_DESCENT = dict.fromkeys(
 UNSUPPORTED = {
     "spurious": _BEYOND_DESCENT
     | dict.fromkeys(("integer", "bits", "levels"), "rounding brings spurious states back"),
+    "recall": _BEYOND_DESCENT,
     "sparsest": {"constraints": "cvxpy constraints go with margin and feasible"},
 }
 
@@ -103,8 +104,11 @@ class Spec(Kind):
     constraints: Callable[[Any, Any], Any] | None = option(
         None, PYTHON_ONLY, "a function from cvxpy weights and bias to cvxpy constraints"
     )
-    objective: Literal["margin", "feasible", "spurious", "sparsest"] = option(
-        "margin", "", "the largest margin, any network, the fewest spurious states or connections"
+    objective: Literal["margin", "feasible", "spurious", "recall", "sparsest"] = option(
+        "margin",
+        "",
+        "the largest margin, any network, the fewest spurious states, the best recall, "
+        "or the fewest connections",
     )
     way_out: Literal["patterns", "connections"] | None = option(
         None, "", "if no network exists, store the most patterns or add the fewest connections"
@@ -112,7 +116,9 @@ class Spec(Kind):
     bridges: bool = option(
         False, "", "let a few weights between groups remove the spurious states that they force"
     )
-    flips: float = option(0.1, "P", "the share of flipped bits in probes", gt=0, le=1)
+    flips: float = option(
+        0.1, "P", "the share of flipped bits at which recall is trained and measured", gt=0, le=1
+    )
     min_margin: float | None = option(
         None,
         "X",
@@ -131,6 +137,7 @@ class Spec(Kind):
     )
     seed: int = option(0, "N", "seed of everything random", ge=0)
     jobs: int | None = option(None, "N", "cores to use (default: all)", ge=1)
+    cluster: str | None = option(None, "ADDRESS", "a Dask scheduler whose workers share the job")
 
     @property
     def weight_bound(self) -> float:

@@ -85,7 +85,8 @@ def tiles(shape: Shape, tile: Shape, overlap: int = 1) -> tuple[tuple[int, ...],
         starts = range(0, side - overlap, size - overlap) if size > overlap else range(3)
         if len(starts) > 2 and size <= 2 * overlap:
             raise InputError(
-                f"a `tile` of side {size} with an `overlap` of {overlap} has no neuron of its own"
+                f"a `tile` of side {size} with an `overlap` of {overlap} has no neuron of its own; "
+                "lower the `overlap`"
             )
         return [slice(start, start + size) for start in starts]
 

@@ -15,3 +15,4 @@ Dynamics: TypeAlias = Literal["hopfield", "cnn", "bsb"]
 States: TypeAlias = Literal["bipolar", "binary"]
 Tie: TypeAlias = Literal["on", "off", "keep"]
 Noise: TypeAlias = Literal["flips", "gaussian", "uniform"]
+Row: TypeAlias = dict[str, Any]  # of a study

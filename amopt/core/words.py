@@ -1,6 +1,7 @@
 """Small pieces of English for messages."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -20,3 +21,11 @@ def listed(items: Iterable[object], joint: str = "and", most: int = 12) -> str:
     if len(words) > most + 1:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def large(count: int) -> str:
+    """
+    >>> large(12345), large(2**100)
+    ('12,345', 'about 1.3e+30')
+    """
+    return f"{count:,}" if count < 10**21 else f"about {Decimal(count):.1e}"

@@ -1,14 +1,18 @@
 """The decomposition algorithm of Akar & Sezer (2001), section 4.2."""
 
 from itertools import combinations
+from math import comb
 from typing import Any
 
 from amopt.core.errors import InputError
 from amopt.core.patterns import Patterns
+from amopt.core.progress import Deadline, report
 from amopt.decomposition.joins import Joins, as_set, members
 
 
-def greedy_split(patterns: Any, shared_rows: int = 1) -> tuple[list[int], list[int]]:
+def greedy_split(
+    patterns: Any, shared_rows: int = 1, deadline: Deadline | None = None
+) -> tuple[list[int], list[int]]:
     """The paper's two groups, which overlap on that many neurons (0 for a disjoint split).
 
     For each choice of shared neurons, the others move one at a time to the first group, always the
@@ -22,7 +26,8 @@ def greedy_split(patterns: Any, shared_rows: int = 1) -> tuple[list[int], list[i
     if not 0 <= shared_rows <= n - 2:
         raise InputError(f"`shared_rows` must leave each group a neuron: from 0 to {n - 2}")
     best, least = (0, 0), None
-    for fixed in map(as_set, combinations(range(n), shared_rows)):
+    for done, fixed in enumerate(map(as_set, combinations(range(n), shared_rows))):
+        report("trying each choice of shared neurons", done, comb(n, shared_rows))
         first, rest = fixed, (1 << n) - 1 & ~fixed
         while rest.bit_count() > 1:
             # The paper prints B = Ψ − {r} in step 4.2.2, and means Ω − {r}.
@@ -30,7 +35,7 @@ def greedy_split(patterns: Any, shared_rows: int = 1) -> tuple[list[int], list[i
             split = min(splits, key=joins.size)
             if least is None or joins.size(split) < least:
                 best, least = split, joins.size(split)
-            if least == len(joins.patterns):
+            if least == len(joins.patterns) or (deadline and deadline.passed):
                 return members(best[0]), members(best[1])
             first, rest = split[0], split[1] & ~fixed
     return members(best[0]), members(best[1])

@@ -10,6 +10,7 @@ import numpy as np
 from amopt.core.patterns import Patterns
 from amopt.core.progress import SEARCH_SECONDS, Deadline, report
 from amopt.core.settings import DecomposeOptions
+from amopt.core.shown import Shown
 from amopt.core.structure import group_mask
 from amopt.core.types import Array
 from amopt.decomposition.annealing import anneal, packed, score
@@ -21,7 +22,7 @@ GREEDY_WORK = 4e7  # pattern rows that the paper's search may touch when it serv
 
 
 @dataclass(frozen=True)
-class Decomposition:
+class Decomposition(Shown):
     """Overlapping groups, and what they force.
 
     Attributes
@@ -32,6 +33,8 @@ class Decomposition:
         How many of those are not patterns.
     connections
         The weights that the groups allow, off the diagonal.
+    cut_short
+        Whether the time limit ended the search.
     trade_off
         The best groups that the search found under each limit on their size, up to this one.
     """
@@ -40,6 +43,8 @@ class Decomposition:
     joint_states: int
     forced: int
     connections: int
+    patterns: Patterns = field(repr=False, compare=False)
+    cut_short: bool = False
     trade_off: tuple["Decomposition", ...] = field(default=(), repr=False, compare=False)
 
     @classmethod
@@ -47,7 +52,7 @@ class Decomposition:
         joint = joint_states(patterns, groups)
         ordered = tuple(sorted(tuple(sorted(map(int, group))) for group in groups))
         connections = group_mask(groups, patterns.n).nnz - patterns.n
-        return cls(ordered, joint, joint - len(patterns.distinct), connections)
+        return cls(ordered, joint, joint - len(patterns.distinct), connections, patterns)
 
     @property
     def exact(self) -> bool:
@@ -60,21 +65,22 @@ class Decomposition:
 
 def decompose(patterns: Patterns, options: DecomposeOptions) -> Decomposition:
     """The smallest join under `max_group`, or else the smallest groups that are exact."""
+    deadline = Deadline.after(options.time_limit or SEARCH_SECONDS)
     if options.shared_rows is not None:
-        return Decomposition.of(patterns, greedy_split(patterns, options.shared_rows))
+        split = Decomposition.of(patterns, greedy_split(patterns, options.shared_rows, deadline))
+        return replace(split, cut_short=deadline.passed)
     on = patterns.on[patterns.distinct]
     order = np.lexsort(on)  # equal neurons are interchangeable, so their numbering cannot matter
     found = [
         Decomposition.of(patterns, [order[members(group)].tolist() for group in groups])
-        for groups in _by_size(on[:, order], options)
+        for groups in _by_size(on[:, order], options, deadline)
     ]
-    return replace(found[-1], trade_off=tuple(dict.fromkeys(found)))
+    return replace(found[-1], trade_off=tuple(dict.fromkeys(found)), cut_short=deadline.passed)
 
 
-def _by_size(on: Array, options: DecomposeOptions) -> Iterator[list[int]]:
+def _by_size(on: Array, options: DecomposeOptions, deadline: Deadline) -> Iterator[list[int]]:
     """The best groups for each size in turn, until they are exact or at the limit."""
     m, n = on.shape
-    deadline = Deadline.after(options.time_limit or SEARCH_SECONDS)
     entropies, joins = Entropies(on), Joins(on, most=5000)
     rng = np.random.default_rng(options.seed)
     early = deadline.within(deadline.left / 2)
@@ -118,7 +124,7 @@ def _first_guesses(entropies: Entropies, deadline: Deadline) -> Iterator[list[in
         yield [as_set([*key, v]) for v in range(n) if v not in key]
     for rows in range(min(3, n - 1)):
         if comb(n, rows) * n * n * (m + 100) < GREEDY_WORK and not deadline.passed:
-            yield [as_set(group) for group in greedy_split(entropies.on, rows)]
+            yield [as_set(group) for group in greedy_split(entropies.on, rows, deadline)]
 
 
 def _roots(entropies: Entropies, size: int, rng: np.random.Generator) -> Iterator[list[int]]:

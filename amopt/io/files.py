@@ -12,6 +12,8 @@ from amopt.core.types import FilePath
 
 Line = tuple[int, str]  # its number, from 1, and its text
 
+MAX_TEXT = 64 * 2**20  # bytes
+IMAGE_FILES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".pbm", ".pgm", ".ppm", ".tif", ".tiff")
 USERS_OWN = (".csv", ".tsv", ".txt", ".toml", ".npy", ".npz", ".mat", ".xlsx", ".dat", ".py")
 
 
@@ -30,6 +32,11 @@ def about(path: FilePath) -> Iterator[Path]:
 
 
 def read_text(path: Path) -> str:
+    if (size := path.stat().st_size) > MAX_TEXT:
+        raise InputError(
+            f"this file has {size / 2**20:,.0f} MB, and text is read up to {MAX_TEXT >> 20} MB; "
+            "a NumPy file may be larger"
+        )
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -49,7 +56,8 @@ def check_output(path: FilePath, suffix: str, inputs: Iterable[FilePath] = ()) -
             raise InputError("this is not a file; give a file name")
         if not os.access(output.parent, os.W_OK):
             raise InputError(f"the folder {output.parent} cannot be written")
-        if output.exists() and any(output.samefile(source) for source in inputs):
+        read = [f for s in map(Path, inputs) for f in (s.iterdir() if s.is_dir() else [s])]
+        if output.exists() and any(file.exists() and output.samefile(file) for file in read):
             raise InputError("this is an input; choose another name for the output")
         foreign = output.suffix.lower() != suffix and output.suffix.lower() in USERS_OWN
         if foreign and output.exists() and output.stat().st_size:

@@ -1,7 +1,7 @@
 """Model files: the options of a design in TOML, with the name of its patterns."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,15 @@ from amopt.core.errors import InputError, blame
 from amopt.core.patterns import Patterns
 from amopt.core.problem import Problem
 from amopt.core.ranges import BOUNDS
-from amopt.core.spec import Kind, Spec
+from amopt.core.settings import ReadOptions
+from amopt.core.spec import Spec
 from amopt.core.structure import square_table
 from amopt.core.types import FilePath
 from amopt.io.files import about, is_path, read_text
 from amopt.io.patterns import read_patterns
 from amopt.io.weights import read_square
 
-TABLES = tuple(name for name, field in Spec.model_fields.items() if field.title == "FILE")
+TABLES = tuple(name for name, option in Spec.model_fields.items() if option.title == "FILE")
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,14 @@ class Model:
     patterns: Any
     options: dict[str, Any]
     path: Path | None = None
+    sweep: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, source: Any, **overrides: Any) -> "Model":
         """From patterns, a pattern file or a model file, whose options `overrides` replace."""
         is_model = is_path(source) and Path(source).suffix.lower() == ".toml"
         model = _read(source) if is_model else cls(source, {})
-        return cls(model.patterns, model.options | _keywords(overrides), model.path)
+        return replace(model, options=model.options | keywords(overrides))
 
     @property
     def files(self) -> list[FilePath]:
@@ -43,14 +45,20 @@ class Model:
         return [source for source in sources if is_path(source)]
 
     def read_patterns(self, shape: Any = None) -> Patterns:
-        shape = Kind.parse(shape=shape or self.options.get("shape")).shape
-        if is_path(self.patterns):
-            return read_patterns(self.patterns, shape)
-        return Patterns.of(self.patterns).coded(shape=shape)
+        how = ReadOptions.take(dict(self.options))
+        return read_patterns(self.patterns, shape or self.options.get("shape"), **how)
+
+    def loaded(self) -> "Model":
+        """With the patterns read, for many designs of them."""
+        return replace(self, patterns=self.read_patterns(), options=self._design_options)
+
+    @property
+    def _design_options(self) -> dict[str, Any]:
+        return {k: v for k, v in self.options.items() if k not in ReadOptions.model_fields}
 
     def problem(self) -> Problem:
         """Read the files, and check everything against everything."""
-        spec = Spec.parse(**self.options)
+        spec = Spec.parse(**self._design_options)
         patterns = self.read_patterns().fitted(spec)
         for name in TABLES:
             if is_path(path := getattr(spec, name)):
@@ -63,7 +71,7 @@ class Model:
         return Problem.of(patterns, spec)
 
 
-def _keywords(options: dict[str, Any]) -> dict[str, Any]:
+def keywords(options: dict[str, Any]) -> dict[str, Any]:
     """Keys as flags are spelled, or `groups` for a list of them, mean the same option."""
     renamed: dict[str, Any] = {}
     for key, value in options.items():
@@ -78,15 +86,17 @@ def _keywords(options: dict[str, Any]) -> dict[str, Any]:
 def _read(path: FilePath) -> Model:
     with about(path) as file:
         try:
-            options = _keywords(tomllib.loads(read_text(file)))
+            options = keywords(tomllib.loads(read_text(file)))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"this is not valid TOML: {error}") from None
         for name in ("patterns", *TABLES):
             if isinstance(options.get(name), str):
                 options[name] = file.parent / options[name]
-        patterns = options.pop("patterns", None)
+        patterns, sweep = options.pop("patterns", None), options.pop("sweep", {})
+        if not isinstance(sweep, dict):
+            raise InputError("sweep is a table, [sweep], of options with lists of values")
         for name, value in options.items():
-            Spec.check_alone(name, value)
+            (ReadOptions if name in ReadOptions.model_fields else Spec).check_alone(name, value)
         if patterns is None:
             raise InputError('a model file names its patterns, as in: patterns = "letters.txt"')
-        return Model(patterns, options, file)
+        return Model(patterns, options, file, keywords(sweep))

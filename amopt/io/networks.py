@@ -27,7 +27,7 @@ def save(network: Network, path: FilePath) -> None:
     header |= {"labels": memories.labels, "names": memories.names, "spec": None}
     if network.spec:
         options = {name: getattr(network.spec, name) for name in Spec.model_fields}
-        options["constraints"] = None  # code is never saved
+        options |= {"constraints": None, "cluster": None}  # neither code nor addresses are saved
         for name, value in options.items():
             if isinstance(value, np.ndarray) or sparse.issparse(value):
                 arrays |= _pack(f"spec_{name}", value)

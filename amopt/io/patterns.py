@@ -1,66 +1,132 @@
 """Files of patterns and probes."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from amopt.core.errors import InputError
-from amopt.core.patterns import Patterns, numbers, stray_value
+from amopt.core.patterns import Patterns, flattened, numbers, stray_value
 from amopt.core.progress import logger
+from amopt.core.settings import ReadOptions
 from amopt.core.spec import Kind
 from amopt.core.types import Array, FilePath, Shape
 from amopt.io import pictures, tables
 from amopt.io.arrays import ARRAY_FILES, read_arrays, the_array
-from amopt.io.files import Line, about, read_lines
+from amopt.io.files import IMAGE_FILES, Line, about, is_path, read_lines
 from amopt.io.networks import unpack
+from amopt.io.spreadsheets import read_sheet
 from amopt.io.tables import Table
 
 
-def read_patterns(path: FilePath, shape: Any = None) -> Patterns:
-    """Read patterns, with their labels and shape, from a table, text pictures or a NumPy file.
+def read_patterns(source: Any, shape: Any = None, **options: Any) -> Patterns:
+    """Read patterns, with their labels and shape.
 
     Parameters
     ----------
+    source
+        A table (text or .xlsx), text pictures, a NumPy or MATLAB file, a BDF font, an image or a
+        folder of images; or an array.
     shape
         Rows and columns of a pattern as a picture, such as (4, 3) or "4x3".
+    **options
+        threshold, columns, array, characters and empty; docs/files.md has them.
+
+    Examples
+    --------
+    >>> read_patterns([[3, 12], [9, 0]], threshold=7).values
+    array([[0, 1],
+           [1, 0]])
     """
-    shape = Kind.parse(shape=shape).shape
-    with about(path) as file:
-        if file.suffix.lower() in ARRAY_FILES:
-            arrays = read_arrays(file)
-            if "header" in arrays:
-                return unpack(arrays).memories.coded(shape=shape)
-            return Patterns.of(the_array(arrays, "patterns")).coded(shape=shape)
-        return _patterns(_read_text(file, shape)).coded(shape=shape)
+    shape, how = Kind.parse(shape=shape).shape, ReadOptions.parse(**options)
+    if isinstance(source, Patterns):
+        return source.coded(shape=shape)
+    if not is_path(source):
+        return _patterns(_settled(_from_array(source, how), how)).coded(shape=shape)
+    with about(source) as file:
+        return _patterns(_read(file, shape, how, "patterns")).coded(shape=shape)
 
 
-def read_probes(path: FilePath, shape: Shape | None, graded: bool) -> Patterns | Array:
+def read_probes(path: FilePath, shape: Shape | None, graded: bool, **options: Any) -> Any:
     """Like patterns, but the probes of a graded network may be any real numbers."""
     with about(path) as file:
-        if file.suffix.lower() in ARRAY_FILES:
-            return numbers(the_array(read_arrays(file), "probes"), "probes")
-        table = _read_text(file, shape)
+        table = _read(file, shape, ReadOptions.parse(**options), "probes")
+        if table.values.shape == shape and not table.shape:  # one probe, laid out as a picture
+            table = Table(table.values.reshape(1, -1), shape=shape)
         return table.values if graded and stray_value(table.values) else _patterns(table)
 
 
-def _patterns(table: Table) -> Patterns:
-    if stray := stray_value(table.values):
-        row, column, fault = stray
-        is_whole = table.values[row, column].is_integer() and "coding" not in fault
-        at_edge = is_whole and column in (0, table.values.shape[1] - 1)
-        hint = '. If this column holds labels, put "label" above it' if at_edge else ""
-        raise InputError(f"{table.place(row, column)}: {fault}{hint}")
-    states = Patterns.of(table.values).states
-    return Patterns(table.values > 0, states, table.shape, table.labels, table.names)
+def _read(file: Path, shape: Shape | None, how: ReadOptions, usual: str) -> Table:
+    suffix = file.suffix.lower()
+    if how.characters and suffix != ".bdf":
+        raise InputError("`characters` chooses among the glyphs of a .bdf font")
+    if file.is_dir() or suffix in (*IMAGE_FILES, ".bdf"):
+        from amopt.io.images import read_font, read_images
 
-
-def _read_text(file: Path, shape: Shape | None) -> Table:
-    lines = read_lines(file)
-    if pictures.are_drawn(lines) or _digits_are_pictures(lines, shape):
-        return pictures.parse(lines)
-    table = tables.parse(tables.split(lines))
+        file.stat()
+        _check_rows(how)
+        return (
+            read_font(file, how.characters)
+            if suffix == ".bdf"
+            else read_images(file, how.threshold)
+        )
+    if suffix in ARRAY_FILES:
+        arrays = read_arrays(file)
+        if "header" in arrays:
+            saved = unpack(arrays).memories
+            return Table(saved.values, saved.labels, saved.names, saved.shape)
+        array = the_array(arrays, usual, how.array)
+        if suffix == ".mat" and "columns" not in how.model_fields_set:
+            logger.info(f"{file.name}: each row is read as a pattern; for columns, give `columns`")
+        return _settled(_from_array(array, how), how)
+    if suffix in (".xlsx", ".xlsm"):
+        rows = read_sheet(file, how.array)
+    else:
+        lines = read_lines(file)
+        if pictures.are_drawn(lines) or _digits_are_pictures(lines, shape):
+            _check_rows(how)
+            return pictures.parse(lines)
+        rows = tables.split(lines)
+    table = tables.parse(rows if how.empty is None else tables.filled(rows, str(how.empty)))
     if table.aside:
         logger.info(f"{file.name}: {table.aside}")
-    return table
+    return _settled(table.transposed() if how.columns else table, how)
+
+
+def _check_rows(how: ReadOptions) -> None:
+    if how.columns:
+        raise InputError("`columns` is for tables and arrays, and these are pictures")
+
+
+def _from_array(source: Any, how: ReadOptions) -> Table:
+    """With `columns`, the last axis runs over the patterns, as in MATLAB."""
+    values = numbers(source, "patterns")
+    if how.empty is not None:
+        values = np.where(np.isnan(values), how.empty, values)
+    values, shape = flattened(np.moveaxis(values, -1, 0) if how.columns and values.ndim else values)
+    return Table(values, shape=shape)
+
+
+def _settled(table: Table, how: ReadOptions) -> Table:
+    if how.threshold is None:
+        return table
+    on: Array = np.where(np.isnan(table.values), np.nan, table.values > how.threshold)
+    return replace(table, values=on)
+
+
+def _patterns(table: Table) -> Patterns:
+    values = table.values
+    if stray := stray_value(values):
+        row, column, fault = stray
+        hint = "; or give a `threshold`, above which a value is on" * bool(
+            np.isfinite(values[row, column])
+        )
+        inside = values[:, 1:] if column == 0 else values[:, :-1]
+        if table.lines and "coding" not in fault and not stray_value(inside):
+            hint += '. If this column holds labels, put "label" above it'
+        raise InputError(f"{table.place(row, column)}: {fault}{hint}")
+    return replace(Patterns.of(values), shape=table.shape, labels=table.labels, names=table.names)
 
 
 def _digits_are_pictures(lines: list[Line], shape: Shape | None) -> bool:

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -36,11 +36,18 @@ class Table:
     lines: Sequence[int] = ()
     columns: Sequence[int] = ()
     aside: str = ""  # what was read as something else than numbers
+    by_columns: bool = False
 
     def place(self, row: int, column: int) -> str:
         if self.lines:
+            row, column = (column, row) if self.by_columns else (row, column)
             return f"line {self.lines[row]}, column {self.columns[column]}"
-        return f"row {row}, column {column} (counted from 0)"
+        return f"pattern {row}, neuron {column}"
+
+    def transposed(self) -> "Table":
+        """With a pattern in each column, the header labels them and the labels name neurons."""
+        names = () if all(label.isdigit() for label in self.labels) else self.labels
+        return replace(self, values=self.values.T, labels=self.names, names=names, by_columns=True)
 
 
 @lru_cache(maxsize=1024)
@@ -92,6 +99,7 @@ def _cells(text: str, separator: str) -> list[str]:
 
 def parse(rows: list[Row], gaps: bool = False) -> Table:
     """The numbers in rows of cells, without the title above them or the labels beside them."""
+    written = {at: len(cells) for at, cells in rows}
     rows = [(at, _trimmed(cells)) for at, cells in rows if any(cells)]
     numeric = [sum(number(cell) is not None for cell in cells) for _, cells in rows]
     if not any(numeric):
@@ -102,6 +110,9 @@ def parse(rows: list[Row], gaps: bool = False) -> Table:
         first += 1
     body = rows[first:]
     above = rows[first - 1][1] if first else []
+    widest = max(len(cells) for _, cells in body)
+    if all(written[at] >= widest for at, _ in body):  # no row is short: its last cells are empty
+        body = [(at, cells + [""] * (widest - len(cells))) for at, cells in body]
     width = _common_width(body, len(above))
     header = [""] * (width - len(above)) + above if width - 1 <= len(above) <= width else []
     if len(above) == 1 < width:
@@ -126,18 +137,32 @@ def parse(rows: list[Row], gaps: bool = False) -> Table:
             listed(aside),
         )
 
-    values = np.array([[number(cell) for cell in columns[k]] for k in kept], float).T
+    values = np.array([list(map(number, columns[k])) for k in kept], float).T
     names = tuple(header[k] for k in kept) if header else ()
-    names = () if all(number(name) is not None for name in names) else names
+    names = () if all(not name or number(name) is not None for name in names) else names
     table = Table(values, labels, names, None, lines, [k + 1 for k in kept], listed(aside))
     is_word = (
         np.array([[number(cell) is None for cell in columns[k]] for k in kept]).T if gaps else None
     )
     for row, column in np.argwhere(~np.isfinite(values) if is_word is None else is_word)[:1]:
         cell = columns[kept[column]][row]
-        fault = f"{cell!r} is not a number" if cell else "this cell is empty"
+        fault = (
+            f"{cell!r} is not a number" if cell else "this cell is empty; `empty` gives it a value"
+        )
         raise InputError(f"{table.place(row, column)}: {fault}")
     return table
+
+
+def filled(rows: list[Row], value: str) -> list[Row]:
+    """Empty cells given a value, but for headings and for rows and columns that are all empty."""
+    used = {k for _, cells in rows for k, cell in enumerate(cells) if cell}
+
+    def fill(cells: list[str]) -> list[str]:
+        if all(number(cell) is None for cell in cells):
+            return cells
+        return [cell or value * (k in used) for k, cell in enumerate(cells)]
+
+    return [(at, fill(cells)) for at, cells in rows]
 
 
 def _trimmed(cells: list[str]) -> list[str]:

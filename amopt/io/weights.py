@@ -10,6 +10,7 @@ from amopt.core.types import Array, FilePath, Matrix
 from amopt.io import pictures, tables
 from amopt.io.arrays import ARRAY_FILES, read_arrays, the_array
 from amopt.io.files import about, read_lines
+from amopt.io.spreadsheets import read_sheet
 from amopt.io.tables import MISSING, Row, number
 
 EDGE_HEADERS = (["source", "target"], ["from", "to"], ["pre", "post"])
@@ -21,11 +22,12 @@ def read_square(path: FilePath, name: str, patterns: Patterns) -> Matrix:
     with about(path) as file:
         if file.suffix.lower() in ARRAY_FILES:
             return numbers(the_array(read_arrays(file), name), name)
-        lines = read_lines(file)
+        is_workbook = file.suffix.lower() in (".xlsx", ".xlsm")
+        lines = [] if is_workbook else read_lines(file)
         if name == "mask" and pictures.are_drawn(lines):
             drawn = pictures.parse(lines)
             return (drawn.values > 0).reshape(-1, drawn.shape[1] if drawn.shape else 1)
-        rows = tables.split(lines)
+        rows = read_sheet(file) if is_workbook else tables.split(lines)
         if _are_edges(rows, patterns):
             return _from_edges(rows, name, patterns)
         table = tables.parse(

@@ -46,5 +46,7 @@ class Grid:
         variables, moved = self.variables, real.copy()
         held = variables.held(values)
         for chosen, scale in self.kinds:
-            moved[chosen] = (move(scale, held[chosen]) - variables.leak[chosen]) / variables.unit
+            moved[..., chosen] = (
+                move(scale, held[..., chosen]) - variables.leak[chosen]
+            ) / variables.unit
         return moved.clip(variables.lower, variables.upper)

@@ -63,3 +63,8 @@ def nearest(rows: Inequalities, values: Array, margin: float) -> Program:
     copies = rows.variables.copies.astype(float)
     program = Program.over(rows, "restoring the margin", floor=margin)
     return replace(program, cost=-copies * values, curvature=copies)
+
+
+def softened(program: Program) -> Program:
+    """Without its limits, and with rows that may fall short at a price. It is always feasible."""
+    return replace(program, price=np.minimum(program.price, 20.0), limits=())

@@ -14,6 +14,12 @@ from amopt.solvers.batch import answer, solve_blocks
 from amopt.solvers.contract import Answer, Budget, Solution, Stop
 
 SMALL = 400  # rows up to which simplex and active-set methods beat interior points
+# The older "pdlp" prints to standard output and cannot be interrupted.
+METHODS: dict[str, dict[str, Any]] = {
+    "simplex": {"solver": "simplex"},
+    "ipm": {"solver": "ipx"},
+    "pdlp": {"solver": "hipdlp", "kkt_tolerance": 1e-9, "pdlp_iteration_limit": 200_000},
+}
 STOPS: dict[Any, Stop] = {
     highspy.HighsModelStatus.kOptimal: "solved",
     highspy.HighsModelStatus.kInfeasible: "infeasible",
@@ -23,14 +29,15 @@ STOPS: dict[Any, Stop] = {
 }
 
 
-def solve(program: Program, budget: Budget) -> Solution:
-    """Solve the parts on threads: HiGHS releases the GIL."""
+def solve(program: Program, budget: Budget, method: str = "") -> Solution:
+    """Solve the parts on threads: HiGHS releases the GIL. `method` names one for the LPs."""
     cancelled = threading.Event()
     pool = ThreadPoolExecutor(budget.workers)
 
     def work(blocks: list[Block]) -> list[Answer]:
         return [
-            solve_block(block, budget.deadline.within(budget.each), cancelled) for block in blocks
+            solve_block(block, budget.deadline.within(budget.each), cancelled, method)
+            for block in blocks
         ]
 
     try:
@@ -40,12 +47,14 @@ def solve(program: Program, budget: Budget) -> Solution:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def solve_block(block: Block, deadline: Deadline, cancelled: threading.Event) -> Answer:
+def solve_block(
+    block: Block, deadline: Deadline, cancelled: threading.Event, method: str
+) -> Answer:
     """Try the methods in turn, until one does not fail."""
     found = Answer("limit")
     if not len(block.cost):
         return Answer("solved" if (block.floor <= 0).all() else "infeasible")
-    for options in _methods(block):
+    for options in _methods(block, method):
         if deadline.passed or cancelled.is_set():
             break
         found = _run(block, options | {"time_limit": deadline.left}, cancelled)
@@ -54,7 +63,7 @@ def solve_block(block: Block, deadline: Deadline, cancelled: threading.Event) ->
     return found
 
 
-def _methods(block: Block) -> list[dict[str, Any]]:
+def _methods(block: Block, method: str) -> list[dict[str, Any]]:
     small = max(len(block.floor), len(block.cost) / 2) <= SMALL and len(block.value) <= 100_000
     if block.integer.any():
         return [{"mip_rel_gap": 1e-6, "mip_abs_gap": 1e-8, "mip_feasibility_tolerance": 1e-7}]
@@ -65,8 +74,10 @@ def _methods(block: Block) -> list[dict[str, Any]]:
             "qp_iteration_limit": 20 * (len(block.floor) + len(block.cost)),
             "qp_regularization_value": 1e-10,
         }
-        interior = {"solver": "hipo", "ipm_optimality_tolerance": 1e-10}
-        return [active_set, interior] if small else [interior, active_set]
+        interior = {"solver": "hipo", "ipm_optimality_tolerance": 1e-10, "ipm_iteration_limit": 100}
+        return [active_set, interior] if small else [interior]
+    if method:
+        return [METHODS[method]]
     simplex, interior = {"solver": "simplex", "presolve": "off"}, {"solver": "ipx"}
     return [simplex, interior] if small else [interior, simplex]
 
@@ -79,7 +90,12 @@ def _run(block: Block, options: dict[str, Any], cancelled: threading.Event) -> A
     load(highs, block)
     # A callback on each iteration would slow short solves down.
     if len(block.value) > 50_000 or block.integer.any():
-        for callback in (highs.cbSimplexInterrupt, highs.cbIpmInterrupt, highs.cbMipInterrupt):
+        for callback in (
+            highs.cbSimplexInterrupt,
+            highs.cbIpmInterrupt,
+            highs.cbMipInterrupt,
+            highs.cbPdlpInterrupt,
+        ):
             callback.subscribe(lambda event: event.interrupt(cancelled.is_set()))
     highs.run()
     stop = STOPS.get(highs.getModelStatus(), "failed")

@@ -1,5 +1,6 @@
 """Back ends by name, and the hand-over to HiGHS of what another one cannot solve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,9 +11,11 @@ from amopt.programs.program import Program
 from amopt.solvers import highs
 from amopt.solvers.contract import Budget, Solution, Solver, merged
 from amopt.solvers.native import backend
+from amopt.solvers.spread import spread
 
 DEFAULT = "native"
 DIRECT: dict[str, Solver] = {"native": backend.solve, "highs": highs.solve}
+DIRECT |= {f"highs-{name}": partial(highs.solve, method=name) for name in highs.METHODS}
 
 
 def installed_solvers() -> tuple[str, ...]:
@@ -36,11 +39,16 @@ def find(name: str) -> Solver:
 
 @dataclass(frozen=True)
 class Session:
-    """One design's use of a solver. `handed_over` collects the steps that HiGHS had to finish."""
+    """One design's use of a solver.
+
+    `handed_over` collects the steps that HiGHS had to finish. `watch` sees each answer as the
+    solver gave it.
+    """
 
     name: str
     budget: Budget
     handed_over: list[str] = field(default_factory=list)
+    watch: Callable[[Program, Solution], None] | None = None
 
     def __post_init__(self) -> None:
         find(self.name)
@@ -58,7 +66,14 @@ class Session:
     def solve(self, program: Program) -> Solution:
         if program.rows.variables.problem.spec.constraints and program.limits:
             return self._solve_custom(program)
-        first = find(self.name)(program, self.budget)
+        solver, cluster = find(self.name), program.rows.variables.problem.spec.cluster
+        first = (
+            spread(solver, program, self.budget, cluster)
+            if cluster
+            else solver(program, self.budget)
+        )
+        if self.watch:
+            self.watch(program, first)
         failed = first.stops == "failed"
         if self.name in ("native", "highs") or not failed.any():
             return first

@@ -4,10 +4,11 @@ They run in worker processes. Some print to standard output, swallow Ctrl-C or o
 limit, and a process can be silenced and ended whatever it runs.
 """
 
+import multiprocessing
 import os
 import signal
 import warnings
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -87,7 +88,14 @@ def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
     return Answer("limit" if deadline.passed else "failed", x.value, rows.dual_value)
 
 
+class _Threads(ThreadPoolExecutor):
+    def shutdown(self, *_: Any, **__: Any) -> None:
+        super().shutdown(wait=False, cancel_futures=True)
+
+
 def _workers(budget: Budget) -> Any:
+    if multiprocessing.current_process().daemon:  # such as a Dask worker, which may start none
+        return _Threads(1)
     return get_reusable_executor(budget.workers, timeout=60, initializer=_silence)
 
 

@@ -6,7 +6,7 @@ from amopt.analysis import equilibria
 from amopt.analysis.analyze import glance
 from amopt.analysis.verify import verify
 from amopt.core.network import Network
-from amopt.studies.table import Row
+from amopt.core.types import Row
 
 MEASURES = (
     *("stored", "margin", "relative_margin", "connections", "spurious", "spurious_exact"),

@@ -3,15 +3,18 @@
 import time
 from collections.abc import Sequence
 
+import numpy as np
+
 from amopt.core.compliance import broken_limits
 from amopt.core.errors import InputError, NoNetwork
 from amopt.core.network import Network
 from amopt.core.problem import Problem
 from amopt.core.progress import report
 from amopt.core.spec import Spec
+from amopt.core.types import Row
 from amopt.core.words import listed
 from amopt.studies.measures import MEASURES, measures
-from amopt.studies.table import Row, Study
+from amopt.studies.table import Study
 from amopt.synthesis.design import OBJECTIVES, design, with_groups
 from amopt.synthesis.rules import RULES, apply_rule
 
@@ -30,11 +33,19 @@ def compare_methods(problem: Problem, names: Sequence[str] | None = None) -> Stu
     for done, name in enumerate(names):
         report(f"running {name}", done, len(names))
         results.append(_row(name, problem))
-    return Study([row for row, _ in results], [network for _, network in results])
+    return Study(
+        [row for row, _ in results], [network for _, network in results], str(problem.patterns)
+    )
 
 
 def _row(name: str, problem: Problem) -> tuple[Row, Network | None]:
-    row: Row = {"method": name, "dynamics": None, **dict.fromkeys(MEASURES), "stored": 0}
+    row: Row = {
+        "method": name,
+        "dynamics": None,
+        "states": None,
+        **dict.fromkeys(MEASURES),
+        "stored": 0,
+    }
     started = time.perf_counter()
     try:
         network = apply_rule(name, problem) if name in RULES else _ours(name, problem)
@@ -43,10 +54,16 @@ def _row(name: str, problem: Problem) -> tuple[Row, Network | None]:
         note = f"no network: {conflict.reason if conflict else failure}"
         return row | {"seconds": time.perf_counter() - started, "note": note}, None
     seconds = time.perf_counter() - started
-    broken = broken_limits(network, problem)
-    note = f"does not honour {listed(f'`{option}`' for option in broken)}" if broken else ""
     row |= measures(network, problem.spec.flips, problem.spec.seed, effort=4)
-    return row | {"dynamics": network.dynamics, "seconds": seconds, "note": note}, network
+    broken = [option for option in broken_limits(network, problem) if option != "dynamics"]
+    broken += ["min_margin"] * (row["margin"] < (problem.spec.min_margin or -np.inf) * (1 - 1e-8))
+    note = f"does not honour {listed(f'`{option}`' for option in broken)}" if broken else ""
+    return row | {
+        "dynamics": network.dynamics,
+        "states": network.states,
+        "seconds": seconds,
+        "note": note,
+    }, network
 
 
 def _ours(objective: str, problem: Problem) -> Network:

@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from amopt.core.network import Network
-
-Row = dict[str, Any]
+from amopt.core.types import Row
+from amopt.studies.profiles import performance_profiles
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,11 +15,17 @@ class Study:
 
     rows: list[Row]
     networks: list[Network | None] = field(default_factory=list)
+    title: str = ""
 
     @cached_property
     def table(self) -> Any:
         """The rows as a pandas DataFrame."""
         return frame(self.rows)
+
+    @property
+    def profiles(self) -> list[Row]:
+        """For a comparison of solvers, the steps of their performance profiles."""
+        return performance_profiles(self.rows)
 
     def __repr__(self) -> str:
         return repr(self.table)

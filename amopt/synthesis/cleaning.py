@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amopt.analysis.sampling import noisy_probes
 from amopt.core.progress import Deadline, report
 from amopt.programs import steps
 from amopt.programs.limits import Cuts
@@ -68,6 +69,7 @@ class Search:
         """The best network with margin ≥ floor on one run from a low β to `COLD`."""
         beta, pull = BETAS[number % len(BETAS)], PULLS[number % len(PULLS)]
         variables = self.inner.rows.variables
+        problem = variables.problem
         descent = Descent(self.inner.rows, start.values, floor, self.session.budget)
         pool = Moves.none(variables.n)
         best = found = self.judge(descent.point(self.inner))
@@ -77,10 +79,13 @@ class Search:
                 break
             report(f"removing spurious states: {best.faults.spurious}")
             count = SoftCount(variables, pool)
+            # Damaged patterns are pulled home too, or their basins would be the price.
+            damaged = noisy_probes(problem.patterns, problem.spec.flips, 200, seed=self.rng)[0] > 0
+            strays = np.vstack([found.faults.strays, damaged])
             for _ in range(STEPS):
                 both = variables.dense(descent.values)
                 gradient, parts = count.gradient(both, now)
-                gradient += pull * homeward(variables, found.faults.strays, both)
+                gradient += pull * homeward(variables, strays, both)
                 descent.step(gradient, 0.05 * (8 / now) ** 0.7)
             pool = pool.take(np.argsort(-parts, kind="stable")[:POOL])
             found = self.judge(descent.point(self.inner), pool)

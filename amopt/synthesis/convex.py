@@ -6,6 +6,7 @@ import numpy as np
 
 from amopt.core.types import Array
 from amopt.programs import steps
+from amopt.solvers.contract import merged
 from amopt.solvers.registry import Session
 from amopt.synthesis.point import NOTHING, Point
 
@@ -32,7 +33,13 @@ def shrink(widest: Point, bound: float, session: Session, wanted: float = 0) -> 
             target = min(target, (1 - 0.7 * gap) * bound)
     needed = min(needed, target * (1 - NOTHING / 10))
 
-    solution = session.solve(steps.least_norm(widest.rows, target))
+    program = steps.least_norm(widest.rows, target)
+    solution = session.solve(program)
+    # At the very largest margin the program has no interior, which can defeat every method.
+    stalled, eased = np.isin(solution.stops, ("failed", "infeasible")), (1 - 0.7 * gap) * bound
+    if stalled.any() and needed < eased < target:
+        again = steps.least_norm(widest.rows, eased).within(stalled)
+        solution = merged(program, solution, stalled, session.solve(again))
     solved = solution.stops == "solved"
     point = widest.mixed(solution.values, solved)
     # A solver may fall short by its tolerance; a little of `widest` makes up for that.

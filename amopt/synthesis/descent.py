@@ -14,7 +14,8 @@ from amopt.solvers.contract import Budget
 from amopt.solvers.native import backend
 from amopt.solvers.native.ascent import climb
 from amopt.solvers.registry import Session
-from amopt.synthesis.margin import attain, margin
+from amopt.synthesis.convex import widen
+from amopt.synthesis.margin import attain, margin, wanted_margin
 from amopt.synthesis.point import NOTHING, Point
 
 MAX_NEURONS = 4096  # a step works on the dense matrix
@@ -33,19 +34,26 @@ def starting_points(
             f"`objective` {spec.objective} takes up to {MAX_NEURONS:,} neurons, and these "
             f"patterns have {problem.patterns.n:,}"
         )
-    plain = margin(problem.changed(min_margin=None), session).network
+    plain = margin(
+        problem.changed(min_margin=None), session.within(session.budget.deadline.left / 3)
+    ).network
     variables = Variables.of(problem)
     if no_negative_feedback:
         lower = variables.lower.copy()
         lower[variables.loops] = lower[variables.loops].clip(min=0)
         variables = replace(variables, lower=lower)
     values = variables.values_of(plain).clip(variables.lower, variables.upper)
-    start = Point(Inequalities.storage(variables), values)
-    inner = attain(start, session)[0]
-    floor = spec.min_margin / variables.unit if spec.min_margin else start.margin / 10
+    real = Point(Inequalities.storage(variables), values)
+    start, inner = replace(real, exact=spec.discrete), widen(real, session.loosened(0.01))[0]
+    floor = wanted_margin(variables) or start.margin / 10
+    if start.margin < floor * (1 - NOTHING):  # more self-feedback may reach it, or nothing can
+        start = attain(real, session, floor)[0]
+        inner = inner.or_better(start.values)
+        if not spec.discrete:
+            start = Descent(real.rows, values, min(floor, inner.margin), session.budget).point(
+                inner
+            )
     floor = min(floor, inner.margin)
-    if start.margin < floor * (1 - NOTHING):
-        start = Descent(start.rows, values, floor, session.budget).point(inner)
     return start, inner, floor
 
 
@@ -62,7 +70,7 @@ class Descent:
         self._duals: Array | None = None
         self._momentum, self._size, self._steps = np.zeros(len(values)), np.zeros(1), 0
 
-    def step(self, gradient: Array, rate: float, projections: int = 12) -> None:
+    def step(self, gradient: Array, rate: Array | float, projections: int = 12) -> None:
         """Move each variable by about `rate`. `gradient` is with respect to [W | b]."""
         variables, part = self.rows.variables, self._program.part
         mean = variables.summed(gradient) / variables.copies

@@ -14,9 +14,10 @@ from amopt.core.progress import SEARCH_SECONDS, Deadline
 from amopt.core.settings import DecomposeOptions
 from amopt.core.words import counted, listed
 from amopt.programs.limits import as_list
-from amopt.solvers.contract import Budget
+from amopt.programs.program import Program
+from amopt.solvers.contract import Budget, Solution
 from amopt.solvers.registry import DEFAULT, Session
-from amopt.synthesis import margin
+from amopt.synthesis import margin, training
 from amopt.synthesis.point import NOTHING
 from amopt.synthesis.result import Draft, Result
 from amopt.synthesis.sparsest import sparsest
@@ -27,19 +28,27 @@ OBJECTIVES: dict[str, Callable[[Problem, Session], Draft]] = {
     "margin": margin.margin,
     "feasible": margin.feasible,
     "spurious": spurious,
+    "recall": training.recall,
     "sparsest": sparsest,
 }
 
 
-def design(problem: Problem) -> Result:
-    """The verified result for a problem. Raises Infeasible or Unknown if there is no network."""
+def design(
+    problem: Problem,
+    watch: Callable[[Program, Solution], None] | None = None,
+    explains: bool = True,
+) -> Result:
+    """The verified result for a problem. Raises Infeasible or Unknown if there is no network.
+
+    `watch` sees each answer of the solver. Without `explains`, Infeasible has no conflict.
+    """
     spec, started = problem.spec, time.perf_counter()
     seconds = spec.time_limit or (SEARCH_SECONDS if spec.searches else None)
-    budget = Budget(Deadline.after(seconds), spec.jobs, spec.gap)
-    session = Session((spec.solver or DEFAULT).lower(), budget)
+    budget = Budget(Deadline.after(seconds), spec.jobs, spec.gap, explains=explains)
+    session = Session((spec.solver or DEFAULT).lower(), budget, watch=watch)
     problem = with_groups(problem, budget.deadline.left / 2)
     _check_constraints(problem)
-    problem, (network, bound, notes, purity) = _drafted(problem, session)
+    problem, (network, bound, notes, purity, rate) = _drafted(problem, session)
 
     if broken := broken_limits(network, problem):
         raise RuntimeError(f"the design breaks {listed(broken)}; this is a fault in amopt")
@@ -58,6 +67,7 @@ def design(problem: Problem) -> Result:
         time.perf_counter() - started,
         (*_notes(problem, session), *_guarantee(network, problem), *notes),
         purity,
+        rate,
     )
 
 

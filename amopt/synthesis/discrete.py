@@ -33,7 +33,9 @@ def widen_exactly(
         bounds = np.floor(bounds / step + 1e-6) * step
     smooth = _smooth(real, session)
     if variables.problem.spec.max_fan_in is not None:
-        smooth = _pruned(smooth, session.within(deadline.left / 2))
+        brief = session.within(deadline.left / 2)
+        thin = pruned(smooth, variables.problem.spec.fan_in, brief)
+        smooth = widen(thin, brief)[0].filled().on(real.rows)
     point = smooth.rounded(smooth.values)
     if variables.problem.spec.discrete:
         ceiling = min(bounds.min(), enough)
@@ -83,28 +85,19 @@ def _smooth(real: Point, session: Session) -> Point:
     return shrink(real, real.margin, session.loosened(0.01), 0.99 * real.margin)[0].filled()
 
 
-def _pruned(point: Point, session: Session) -> Point:
+def pruned(point: Point, most: float, session: Session) -> Point:
     """Drop each neuron's smallest weights, a few at a time, and design again on the rest."""
-    rows, variables = point.rows, point.rows.variables
-    most = variables.problem.spec.fan_in
-    while True:
-        own = point.rows.variables
-        degree = own.hears.sum(axis=1)
-        report("choosing connections", most, degree.max())
+    while (degree := (own := point.rows.variables).hears.sum(axis=1).max()) > most:
+        report("choosing connections", most, degree)
         # A weight that cannot be zero goes last.
         size = np.where((own.lower > 0) | (own.upper < 0), np.inf, abs(point.values))
-        keep = most if session.budget.deadline.passed else max(most, int(0.75 * degree.max()))
+        keep = most if session.budget.deadline.passed else max(most, int(0.8 * degree))
         kept = _largest(own.hears, size, keep) | ~own.is_link
-        if kept.all():
-            return point.on(rows)
         point = point.on(Inequalities.storage(own.only(kept)))
         # Least-norm weights for the best margin in sight, with rows that may fall short at a price.
-        margin = max(point.margin, np.median(point.margins), 0.2)
-        program = steps.least_norm(point.rows, margin)
-        program = replace(program, price=np.minimum(program.price, 20.0), limits=())
+        program = steps.softened(steps.least_norm(point.rows, max(point.margin, 0.5)))
         point = point.at(session.loosened(0.01).solve(program).values)
-        if keep == most:
-            return widen(point, session)[0].filled().on(rows)
+    return point
 
 
 def _largest(hears: Sparse, size: Array, most: float) -> Array:

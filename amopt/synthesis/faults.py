@@ -51,8 +51,12 @@ class Faults(NamedTuple):
 
     @property
     def rank(self) -> tuple[bool, int, float]:
-        """Lower is better. A search's lower bound cannot beat an exact count."""
-        return not self.spurious.exact, self.spurious.value, self.cycling
+        """Lower is better. A search's lower bound cannot beat an exact count.
+
+        A search finds nothing in a network that never settles, so there such runs count too.
+        """
+        count, exact = self.spurious
+        return not exact, count + 3 * len(self.strays) * (not exact), self.cycling
 
 
 def find_faults(network: Network, known: Moves, rng: np.random.Generator, count: bool) -> Faults:

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from amopt.analysis.attractors import Count
+from amopt.analysis.curves import RecallPoint
 from amopt.core.network import Network
+from amopt.core.shown import Shown
 
 
 class Purity(NamedTuple):
@@ -13,7 +15,8 @@ class Purity(NamedTuple):
     Attributes
     ----------
     forced
-        A proved floor on the spurious states of any network with this structure.
+        A proved floor on the spurious states of any network with this structure; None if it is
+        too costly to count.
     cycling
         The share of runs from random states that do not settle.
     bridges
@@ -21,7 +24,7 @@ class Purity(NamedTuple):
     """
 
     spurious: Count
-    forced: int
+    forced: int | None
     cycling: float
     bridges: tuple[tuple[int, int], ...] | None
 
@@ -33,10 +36,11 @@ class Draft(NamedTuple):
     bound: float | None = None
     notes: tuple[str, ...] = ()
     purity: Purity | None = None
+    recall: RecallPoint | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
+class Result(Shown):
     """A network that stores the patterns.
 
     Attributes
@@ -49,6 +53,8 @@ class Result:
         A proved upper bound on the margin, for these neurons with self-feedback; or None.
     notes
         What else the user should know, such as a limit that was reached.
+    purity, recall
+        What the objectives `spurious` and `recall` achieved. The rate is from fresh probes.
     """
 
     status: Literal["optimal", "feasible"]
@@ -59,6 +65,7 @@ class Result:
     seconds: float
     notes: tuple[str, ...] = ()
     purity: Purity | None = None
+    recall: RecallPoint | None = None
 
     @property
     def self_feedback(self) -> tuple[int, ...]:

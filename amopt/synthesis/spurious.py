@@ -1,13 +1,14 @@
 """The objective `spurious`, and the weights between groups that it may add."""
 
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from amopt.core.errors import InputError
+from amopt.core.patterns import distinct_rows
 from amopt.core.problem import Problem
 from amopt.core.progress import Deadline, report
+from amopt.core.structure import inputs_of
 from amopt.core.types import Array
 from amopt.decomposition.joins import joint_states
 from amopt.programs import steps
@@ -32,7 +33,7 @@ def spurious(problem: Problem, session: Session) -> Draft:
     network = inner.rows.variables.network(start.values)
     first = find_faults(network, Moves.none(network.n), rng, count=True)
     counting = first.spurious.exact or network.n <= 64
-    search = Search(inner, forced, counting, session, rng)
+    search = Search(inner, forced or 0, counting, session, rng)
 
     share = 0.3 if spec.bridges else 0.65
     best = search.fewest(Candidate(start, first), floor, deadline.within(share * deadline.left))
@@ -51,16 +52,18 @@ def spurious(problem: Problem, session: Session) -> Draft:
     return Draft(replace(network, patterns=problem.patterns, spec=spec), purity=purity)
 
 
-def forced_states(problem: Problem) -> int:
+def forced_states(problem: Problem) -> int | None:
     """A proved floor on the spurious states: those that look like a pattern to every neuron."""
-    patterns, links = problem.patterns, problem.links
-    heard = {(i, *row) for i, row in enumerate(np.split(links.indices, links.indptr[1:-1]))}
-    groups = sorted({tuple(sorted(group)) for group in heard})
-    floor = len(patterns.distinct)
-    with suppress(InputError):  # too costly to count; the floor of zero is still true
-        floor = joint_states(patterns, groups, most=20_000) if len(groups) <= 200 else floor
-    if patterns.states == "bipolar" and not problem.spec.bias_bound:
-        floor = max(floor, len(np.unique(np.vstack([patterns.on, ~patterns.on]), axis=0)))
+    patterns, links = problem.patterns, problem.live_links
+    groups = {tuple(sorted((i, *inputs_of(links, i)))) for i in range(patterns.n)}
+    if len(groups) > 200:
+        return None
+    try:
+        floor = joint_states(patterns, sorted(groups), most=20_000)
+    except InputError:
+        return None
+    if patterns.states == "bipolar" and not problem.spec.bias_bound:  # complements come along
+        floor = max(floor, len(distinct_rows(np.vstack([patterns.on, ~patterns.on]))))
     return floor - len(patterns.distinct)
 
 

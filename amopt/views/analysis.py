@@ -46,8 +46,13 @@ def analysis_facts(analysis: Analysis) -> dict[str, Any]:
 
 
 def analysis_lines(analysis: Analysis) -> list[str]:
-    sections = [_summary(analysis), _patterns(analysis), _curve(analysis), _yields(analysis)]
-    return [line for section in sections if section for line in ["", *section]][1:]
+    patterns = pattern_rows(analysis)
+    more = [f"and {len(patterns) - 1 - MOST_PATTERNS:,} more; see --json"]
+    lines = [*table(summary_rows(analysis)), "", *table(patterns[: MOST_PATTERNS + 1])]
+    lines += more * (len(patterns) > MOST_PATTERNS + 1)
+    for rows in filter(None, (curve_rows(analysis), yield_rows(analysis))):
+        lines += ["", *table(rows)]
+    return lines
 
 
 def glance_facts(glance: Glance) -> dict[str, Any]:
@@ -69,7 +74,7 @@ def _spurious(count: Count) -> str:
     return str(count) if count.exact or count.value else "none found (sampled)"
 
 
-def _summary(analysis: Analysis) -> list[str]:
+def summary_rows(analysis: Analysis) -> Rows:
     network, found, check = analysis.network, analysis.attractors, analysis.verification
     nu = f", so ν = {check.nu:.6g}" if check.nu is not None else ""
     lost = (
@@ -96,10 +101,10 @@ def _summary(analysis: Analysis) -> list[str]:
         promise = "storage is guaranteed" if verdict.guaranteed else "there is no guarantee"
         text = f"its size {verdict.size:.6g} {holds} {verdict.bound:.6g}, so {promise}"
         rows.append(("perturbation", f"{text}; the margin becomes {verdict.margin_after:.6g}"))
-    return table(rows)
+    return rows
 
 
-def _patterns(analysis: Analysis) -> list[str]:
+def pattern_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
     found, memories = analysis.attractors, analysis.network.memories
     columns: dict[str, list[Any]] = {"": [memories.label(k) for k in range(len(memories))]}
     if found.basins_by != "sample":
@@ -112,12 +117,10 @@ def _patterns(analysis: Analysis) -> list[str]:
         columns["flips repaired (proved)"] = [
             r if r >= 0 else "no fixed point" for r in analysis.repairs
         ]
-    rows = list(zip(*columns.values(), strict=True))
-    more = [f"and {len(rows) - MOST_PATTERNS:,} more; see --json"] * (len(rows) > MOST_PATTERNS)
-    return table([tuple(columns), *rows[:MOST_PATTERNS]]) + more
+    return [tuple(columns), *zip(*columns.values(), strict=True)]
 
 
-def _curve(analysis: Analysis) -> list[str]:
+def curve_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
     if not analysis.recall:
         return []
     first, n = analysis.recall[0], analysis.network.n
@@ -126,10 +129,10 @@ def _curve(analysis: Analysis) -> list[str]:
         for noise, x, rate, ceiling in analysis.recall
     ]
     title = f"recall ({first.recall.trials:,} sampled)"
-    return table([(LEVEL[first.noise], title, "nearest-pattern lookup"), *rows])
+    return [(LEVEL[first.noise], title, "nearest-pattern lookup"), *rows]
 
 
-def _yields(analysis: Analysis) -> list[str]:
+def yield_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
     if not analysis.yields:
         return []
     rows = [
@@ -137,4 +140,4 @@ def _yields(analysis: Analysis) -> list[str]:
         for error, relative, stuck, stored in analysis.yields
     ]
     title = f"yield ({analysis.yields[0].stored.trials:,} sampled)"
-    return table([("weight error", "stuck at zero", title), *rows])
+    return [("weight error", "stuck at zero", title), *rows]

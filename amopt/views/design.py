@@ -71,18 +71,20 @@ def verification_facts(check: Verification) -> dict[str, Any]:
 
 
 def verification_lines(check: Verification) -> list[str]:
+    return table(verification_rows(check))
+
+
+def verification_rows(check: Verification) -> Rows:
     memories = check.network.memories
     pattern, neuron = check.weakest
     lost = f"no: not {listed(map(memories.label, check.lost), 'or')}"
-    return table(
-        [
-            ("stored", "yes" if check.stored else lost),
-            ("margin", f"{check.margin:.6g}"),
-            *_theorem(check.nu if check.stored else None),
-            ("weakest", f"{memories.place(neuron)}, in {memories.label(pattern)}"),
-            *network_rows(check.network),
-        ]
-    )
+    return [
+        ("stored", "yes" if check.stored else lost),
+        ("margin", f"{check.margin:.6g}"),
+        *_theorem(check.nu if check.stored else None),
+        ("weakest", f"{memories.place(neuron)}, in {memories.label(pattern)}"),
+        *network_rows(check.network),
+    ]
 
 
 def network_facts(network: Network) -> dict[str, Any]:
@@ -107,7 +109,10 @@ def _structure(result: "Result") -> Rows:
             ("groups", f"{len(groups)}, of up to {counted(max(map(len, groups)), 'neuron')}")
         )
     if purity := result.purity:
-        rows.append(("floor", f"this structure forces {counted(purity.forced, 'spurious state')}"))
+        if purity.forced is not None:
+            rows.append(
+                ("floor", f"this structure forces {counted(purity.forced, 'spurious state')}")
+            )
         if result.network.dynamics != "cnn":
             rows.append(("cycles", f"{purity.cycling:.1%} of runs from random states end in one"))
         if purity.bridges is not None:

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from amopt.core.patterns import Patterns
-from amopt.core.words import counted
+from amopt.core.words import counted, large
 from amopt.views.drawing import picture, side_by_side, table
 
 if TYPE_CHECKING:
@@ -19,10 +18,14 @@ def decomposition_facts(found: "Decomposition") -> dict[str, Any]:
     def facts(step: "Decomposition") -> dict[str, Any]:
         return {name: getattr(step, name) for name in ("groups", *FIGURES)}
 
-    return facts(found) | {"trade_off": [facts(step) for step in found.trade_off]}
+    return facts(found) | {
+        "cut_short": found.cut_short,
+        "trade_off": [facts(step) for step in found.trade_off],
+    }
 
 
-def decomposition_lines(found: "Decomposition", patterns: Patterns, width: int) -> list[str]:
+def decomposition_lines(found: "Decomposition", width: int) -> list[str]:
+    patterns = found.patterns
     forced = "exact" if found.exact else f"{counted(found.forced, 'spurious state')} forced"
     groups = found.groups[:MOST_GROUPS]
     more = len(found.groups) - len(groups)
@@ -32,6 +35,8 @@ def decomposition_lines(found: "Decomposition", patterns: Patterns, width: int) 
             ("groups", f"{len(found.groups)}, of up to {counted(found.largest, 'neuron')}"),
             ("joint states", f"{found.joint_states:,}: {forced}"),
             ("connections", f"{found.connections:,}"),
+            *[("note", "the time limit ended the search; better groups may exist")]
+            * found.cut_short,
             *(("--group", ",".join(map(str, group))) for group in groups),
             *[("", f"and {more} more; see --json")] * bool(more),
         ]
@@ -50,8 +55,3 @@ def decomposition_lines(found: "Decomposition", patterns: Patterns, width: int) 
         ]
         lines += ["", *table([("group size", "groups", "connections", "forced spurious"), *rows])]
     return lines
-
-
-def large(count: int) -> str:
-    digits = str(count)
-    return f"{count:,}" if len(digits) < 16 else f"about {digits[0]}.{digits[1]}e{len(digits) - 1}"

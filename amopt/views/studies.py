@@ -1,11 +1,8 @@
 """The rows of a study as lines of text."""
 
-from typing import Any
-
+from amopt.core.types import Row
+from amopt.core.words import large
 from amopt.views.drawing import table
-from amopt.views.groups import large
-
-Row = dict[str, Any]
 
 HIDDEN = ("note", "spurious_exact", "recall_low", "recall_high")
 
@@ -36,3 +33,15 @@ def _cell(name: str, row: Row) -> str:
     if isinstance(value, float):
         return f"{value:.2f}" if name.endswith("seconds") else f"{value:.6g}"
     return str(value)
+
+
+def profile_lines(profile: list[Row]) -> list[str]:
+    """The share of the models that each solver finished within some factors of the fastest."""
+    if not profile:
+        return []
+    factors, rows = (1, 2, 4, 10, 100, float("inf")), []
+    for solver in dict.fromkeys(point["solver"] for point in profile):
+        own = [point for point in profile if point["solver"] == solver]
+        shares = (max(p["share"] for p in own if p["factor"] <= factor) for factor in factors)
+        rows.append([solver, *(f"{share:.0%}" for share in shares)])
+    return ["", *table([["solved within", "1x", "2x", "4x", "10x", "100x", "at all"], *rows])]

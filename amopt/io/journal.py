@@ -1,0 +1,51 @@
+"""The finished points of a sweep, kept on disk one line at a time so that a kill loses none."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from amopt.core.problem import Problem
+from amopt.io.files import about
+
+
+def fingerprint(thing: Any) -> str:
+    """Equal for equal problems, wherever they run."""
+    from joblib import hash as digest
+
+    if isinstance(thing, Problem):
+        options = dict(thing.spec) | {"jobs": None, "cluster": None}
+        options = {name: _plain(value) for name, value in options.items()}
+        patterns = thing.patterns
+        thing = patterns.values.tobytes(), repr((str(patterns), patterns.labels)), options
+    return str(digest(thing))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tocoo"):
+        entries = value.tocoo()
+        return entries.row.astype(int), entries.col.astype(int), entries.data
+    if callable(value):
+        from cloudpickle import dumps
+
+        return dumps(value)
+    return value if hasattr(value, "shape") else repr(value)
+
+
+class Journal:
+    """`rows` has what earlier runs finished. Without a path it is only in memory."""
+
+    def __init__(self, path: Path | None):
+        self.rows: dict[str, dict[str, Any]] = {}
+        self._path = path
+        if self._path and self._path.exists():
+            with about(self._path) as file:
+                for line in file.read_text(encoding="utf-8", errors="replace").splitlines():
+                    with suppress(ValueError, TypeError):  # a kill may have cut a line short
+                        self.rows.update(json.loads(line))
+
+    def add(self, key: str, row: dict[str, Any]) -> None:
+        self.rows[key] = row
+        if self._path:
+            with about(self._path) as path, path.open("a", encoding="utf-8") as file:
+                file.write("\n" + json.dumps({key: row}))

@@ -1,0 +1,43 @@
+"""The entry point of comparisons."""
+
+from pathlib import Path
+from typing import Any
+
+from amopt.core.errors import InputError
+from amopt.core.settings import CompareOptions
+from amopt.io.files import is_path
+from amopt.io.models import Model
+from amopt.studies.table import Study
+
+
+def compare(patterns: Any, **options: Any) -> Study:
+    """Run the published rules and amopt's objectives on one problem, or each solver.
+
+    Parameters
+    ----------
+    patterns
+        As for `design`. With solvers=True, also a family: a list of paths, or a dict of patterns.
+    **options
+        Those of `design`; methods, a list of names; and solvers.
+
+    Examples
+    --------
+    >>> study = compare([[1, 1, -1, -1], [1, -1, 1, -1]], methods=["hebb", "margin"])
+    >>> [(row["method"], row["stored"]) for row in study.rows]
+    [('hebb', 2), ('margin', 2)]
+    """
+    from amopt.studies.methods import compare_methods
+    from amopt.studies.solvers import compare_solvers
+
+    settings = CompareOptions.parse(**CompareOptions.take(options))
+    family = patterns if isinstance(patterns, dict) else {"": patterns}
+    if isinstance(patterns, list | tuple) and patterns and all(map(is_path, patterns)):
+        stems = [Path(path).name for path in patterns]
+        names = stems if len(set(stems)) == len(stems) else map(str, patterns)
+        family = dict(zip(names, patterns, strict=True))
+    problems = {name: Model.of(source, **options).problem() for name, source in family.items()}
+    if settings.solvers:
+        return compare_solvers(problems, settings.methods)
+    if len(problems) != 1:
+        raise InputError("methods are compared on one input; several go with `solvers`")
+    return compare_methods(next(iter(problems.values())), settings.methods)

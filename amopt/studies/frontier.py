@@ -1,0 +1,141 @@
+"""The largest margin against the number of connections."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from amopt.core.errors import InputError, NoNetwork
+from amopt.core.parallel import in_parallel
+from amopt.core.problem import Problem
+from amopt.core.progress import report
+from amopt.core.settings import DecomposeOptions
+from amopt.core.structure import off_diagonal
+from amopt.core.types import Row, Sparse
+from amopt.core.words import listed
+from amopt.decomposition.search import decompose
+from amopt.io.models import Model
+from amopt.programs import steps
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.variables import Variables
+from amopt.solvers.contract import Budget
+from amopt.solvers.registry import DEFAULT, Session
+from amopt.studies.points import point
+from amopt.studies.table import Study
+from amopt.synthesis.design import design, with_groups
+from amopt.synthesis.discrete import pruned
+from amopt.synthesis.point import Point
+
+MAX_NEURONS = 4096
+POINT_SECONDS = 3.0  # for a point that is a search, unless the user sets a limit
+
+Ladder = Iterator[tuple[int, Sparse]]  # a structure's parameter, and its links
+
+
+def frontier(
+    patterns: Any, points: int = 12, by: str | Sequence[str] = "fan_in", **options: Any
+) -> Study:
+    """The largest margin at each of several numbers of connections, with each point's network.
+
+    Every point may use the same self-feedback: under "auto", that of all the neurons that need it
+    at any point. Otherwise a sparser network could win just by holding its state.
+
+    Parameters
+    ----------
+    by
+        How connections are thinned: "fan_in" prunes them, "radius" shrinks the grid neighbourhood,
+        and "groups" decomposes. Give several for one table; `efficient` then marks the rows that
+        no sparser one beats.
+    patterns, **options
+        As for `design`.
+
+    Examples
+    --------
+    >>> study = frontier([[1, 1, 1, 1], [-1, -1, -1, -1]], points=3, jobs=1)
+    >>> [(row["connections"], row["margin"]) for row in study.rows]
+    [(4, 1.0), (8, 2.0), (12, 3.0)]
+    """
+    problem = with_groups(Model.of(patterns, **options).problem())
+    spec, n, families = problem.spec, problem.patterns.n, [by] if isinstance(by, str) else by
+    if not families or set(families) - LADDERS.keys() or points < 1:
+        raise InputError(f"a frontier has at least one point, and goes by {listed(LADDERS, 'or')}")
+    if n > MAX_NEURONS:
+        raise InputError(f"a frontier takes up to {MAX_NEURONS:,} neurons; use a sweep")
+    limit = spec.time_limit or (POINT_SECONDS if spec.searches else None)
+    ladder = [(name, *step) for name in families for step in LADDERS[name](problem, points)]
+    problems = [problem.changed(mask=links, time_limit=limit) for _, _, links in ladder]
+    if spec.self_feedback == "auto":
+        fixed = np.full((n, n), np.nan) if spec.fixed is None else spec.fixed.copy()
+        plain = np.setdiff1d(np.arange(n), _needy(problems))
+        fixed[plain, plain] = spec.leak
+        problems = [each.changed(fixed=fixed, self_feedback="free") for each in problems]
+
+    results = {}
+    for k, found in in_parallel(point, [(each,) for each in problems], spec.jobs, spec.cluster):
+        results[k] = found
+        report("designing the frontier", len(results), len(problems))
+    rows, networks, best = list[Row](), [], dict[str, Any]()
+    for k in sorted(results, key=lambda k: problems[k].links.nnz):
+        (name, value, _), found = ladder[k], results[k]
+        # The masks of a family are nested, so a sparser network stands in for a worse denser one.
+        if (
+            name != "groups"
+            and name in best
+            and (found[0]["margin"] or 0) < best[name][0]["margin"]
+        ):
+            found = best[name]
+        if found[1]:
+            best[name] = found
+        top = max((row["margin"] or 0 for row in rows), default=0)
+        head = {"by": name, "value": value, "allowed": problems[k].links.nnz}
+        rows.append(head | found[0] | {"efficient": bool(found[1]) and found[0]["margin"] >= top})
+        networks.append(found[1])
+    return Study(rows, networks, str(problem.patterns))
+
+
+def _needy(problems: list[Problem]) -> list[int]:
+    needy: list[int] = []
+    for problem in problems:
+        with suppress(NoNetwork):
+            needy += design(problem.changed(objective="feasible"), explains=False).self_feedback
+    return needy
+
+
+def _spaced(first: int, last: int, points: int) -> list[int]:
+    """Whole numbers that grow by about one factor, all different."""
+    spaced = np.geomspace(first, max(first, last), points)[::-1] if points > 1 else [last]
+    values = np.maximum(np.rint(spaced)[::-1], first + np.arange(len(spaced)))
+    return np.unique(values.clip(max=last)).astype(int).tolist()
+
+
+def _by_fan_in(problem: Problem, points: int) -> Ladder:
+    variables = Variables.of(problem.changed(self_feedback="none", fixed=None))
+    rows, session = Inequalities.storage(variables), Session(DEFAULT, Budget(gap=0.01))
+    soft = steps.softened(steps.least_norm(rows, 0.5))
+    now, most = Point(rows, session.solve(soft).values), int(np.diff(problem.links.indptr).max())
+    for fan_in in reversed(_spaced(max(1, most // 8), most, points)):
+        now = pruned(now, fan_in, session)
+        own = now.rows.variables
+        yield fan_in, off_diagonal(own.matrix(np.ones(len(own)))[:, :-1])
+
+
+def _by_radius(problem: Problem, points: int) -> Ladder:
+    for radius in _spaced(1, max(problem.grid) - 1, points):
+        yield (
+            radius,
+            sparse.csr_array(problem.changed(grid_radius=radius).links.multiply(problem.links)),
+        )
+
+
+def _by_groups(problem: Problem, points: int) -> Ladder:
+    found = decompose(problem.patterns, DecomposeOptions(time_limit=10, seed=problem.spec.seed))
+    for step in found.trade_off[1:][-points:]:
+        yield (
+            step.largest,
+            sparse.csr_array(problem.changed(group=step.groups).links.multiply(problem.links)),
+        )
+
+
+LADDERS = {"fan_in": _by_fan_in, "radius": _by_radius, "groups": _by_groups}

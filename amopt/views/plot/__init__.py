@@ -1,0 +1,20 @@
+"""Plots. Each takes `ax=`, returns it, and never calls `show`."""
+
+from amopt.views.plot.curves import basins, capacity, frontier, profiles, recall_curve, yield_curve
+from amopt.views.plot.networks import film, group_graph, groups, margins, mask, patterns, weights
+
+__all__ = [
+    "basins",
+    "capacity",
+    "film",
+    "frontier",
+    "group_graph",
+    "groups",
+    "margins",
+    "mask",
+    "patterns",
+    "profiles",
+    "recall_curve",
+    "weights",
+    "yield_curve",
+]

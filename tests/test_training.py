@@ -1,0 +1,73 @@
+import numpy as np
+import oracles
+import pytest
+from oracles import MODELS
+
+import amopt
+from amopt.synthesis.unrolling import Graded
+
+
+def rate(network, flips):
+    probes, source = oracles.flipped(network.patterns, flips, copies=30, seed=7)
+    return np.mean(network.recall(probes).reached == source)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"states": "binary"},
+        {"dynamics": "cnn"},
+        {"dynamics": "bsb", "symmetric": True},
+        {"bits": 5, "symmetric": True},
+        {"dynamics": "cnn", "bits": 5},
+        {"shape": (4, 8), "grid_radius": 4, "signs": np.eye(32, k=1), "min_margin": 0.3},
+    ],
+)
+def test_training_beats_the_margin_design_and_keeps_the_limits(options):
+    patterns = np.random.default_rng(0).choice([-1, 1], (18, 32))
+    plain = amopt.design(patterns, **options, time_limit=1)
+    result = amopt.design(
+        patterns, **options, objective="recall", time_limit=4 if "bits" in options else 2
+    )
+    assert oracles.margin(result.network) >= options.get("min_margin", 1e-6)
+    assert 1 - rate(result.network, 3) < 0.8 * (1 - rate(plain.network, 3))
+    assert rate(result.network, 3) == pytest.approx(result.recall.recall.value, abs=0.08)
+    assert "bits" not in options or not (result.network.weights % 1).any()
+
+
+def test_a_perfect_design_is_kept_and_a_seed_repeats():
+    patterns = np.random.default_rng(0).choice([-1, 1], (2, 40))
+    first, second = (amopt.design(patterns, objective="recall", seed=3) for _ in range(2))
+    assert np.array_equal(first.network.weights, second.network.weights)
+    assert first.recall.recall.value == 1
+
+
+def test_the_graded_gradient_is_that_of_its_loss():
+    rng = np.random.default_rng(0)
+    both, model = rng.normal(size=(5, 6)) / 4, Graded(gain=0.5, h=0.3, steps=4)
+    probe, target = np.array([[0.5, -0.2, 0.1, 0.9, -0.7]], np.float32), np.ones((1, 5), np.float32)
+
+    def loss(both):
+        x = probe[0].astype(float)
+        for _ in range(4):
+            x = x + 0.3 * (x.clip(-1, 1) - x) + 0.5 * both @ np.append(x.clip(-1, 1), 1)
+        return x
+
+    x, step = loss(both), rng.normal(size=both.shape) * 1e-6
+    wrong = (1.1 - x).clip(0, 1)
+    expected = -wrong / (wrong.sum() + 2) @ (loss(both + step) - x)
+    assert 0.5 * (model.gradient(both, probe, target) * step).sum() == pytest.approx(expected, 1e-3)
+
+
+def test_exact_basins_beat_every_column_of_table_1():
+    network = amopt.design(MODELS / "akar-sezer.csv", objective="recall", flips=0.5).network
+    analysis, states = amopt.analyze(network), np.array(list(oracles.all_states(network)))
+    assert (analysis.fixed_points, analysis.cycles) == (5, 0)
+    assert analysis.attractors.census.by_distance[:, 1].sum() == 48
+    assert min(analysis.basins) >= 150
+    ends, distance = (
+        network.recall(states).reached,
+        (states[:, None] != network.patterns).sum(axis=2),
+    )
+    assert (distance[np.arange(1024), ends] == distance.min(axis=1)).sum() >= 950
