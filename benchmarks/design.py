@@ -1,37 +1,50 @@
-"""Design, beside scripts that solve the same steps."""
+"""Design, beside scripts that solve the same steps to the same gap."""
+
+import warnings
 
 import numpy as np
-from scripts import highspy_loop
-from timing import MODELS, command, header, random_patterns, row, timed
+from scripts import cvxpy_symmetric, highspy_loop
+from timing import header, random_patterns, row, timed
 
 import amopt
 from amopt.core.structure import grid_mask
 
 
-def independent(name, patterns, radius=None):
-    flat = patterns.reshape(len(patterns), -1)
-    n = flat.shape[1]
-    mask = grid_mask(patterns.shape[1:], radius).toarray() if radius else np.ones((n, n), bool)
+def case(m, *shape, radius=None):
+    patterns = random_patterns(m, *shape)
+    n = patterns[0].size
+    mask = grid_mask(shape, radius).toarray() if radius else np.ones((n, n), bool)
     np.fill_diagonal(mask, False)
-    options = {"grid_radius": radius, "self_feedback": "none"}
+    size = f"{shape[0]}×{shape[1]}, radius {radius}" if radius else f"dense, {n} neurons"
+    return f"{size}, {m} patterns", patterns, mask, {"grid_radius": radius, "self_feedback": "none"}
+
+
+def independent(name, patterns, mask, options):
     result, ours = timed(lambda: amopt.design(patterns, **options))
-    (margin, _), theirs = timed(lambda: highspy_loop(flat, mask))
+    direct = timed(lambda: amopt.design(patterns, **options, solver="highs"))[1]
+    (margin, _), theirs = timed(lambda: highspy_loop(patterns.reshape(len(patterns), -1), mask))
     assert abs(result.margin - margin) <= 1e-4 * margin
-    row(name, theirs, ours, f"{theirs / ours:.1f}x")
+    row(name, theirs, direct, ours, f"{theirs / ours:.1f}x")
+
+
+def symmetric(name, patterns, mask, options, gap):
+    result, ours = timed(lambda: amopt.design(patterns, **options, symmetric=True, gap=gap))
+    with warnings.catch_warnings(action="ignore"):
+        margin, theirs, winners = cvxpy_symmetric(patterns.reshape(len(patterns), -1), mask, gap)
+    assert result.status == "optimal"
+    assert margin is None or abs(result.margin - margin) <= 1.01 * gap * result.bound
+    row(name, f"{gap:g}", winners, theirs, ours, f"{theirs / ours:.1f}x")
 
 
 def main():
-    header("independent neurons", "highspy loop, s", "amopt, s", "speed-up")
-    for m, n in [(8, 32), (30, 100), (64, 128), (128, 256)]:
-        independent(f"dense, {n} neurons, {m} patterns", random_patterns(m, n))
+    header("independent neurons", "highspy loop, s", "`solver` highs, s", "default, s", "speed-up")
+    for m, n in [(8, 32), (30, 100), (64, 128), (96, 192), (128, 256)]:
+        independent(*case(m, n))
     for side in (32, 64):
-        independent(f"{side}×{side}, radius 3, 10 patterns", random_patterns(10, side, side), 3)
+        independent(*case(10, side, side, radius=3))
 
-    header("whole command", "s")
-    row("`amopt --help`", command("--help"))
-    for model in ("akar-sezer", "liu-michel", "quadrants", "font"):
-        row(f"`amopt design models/{model}.toml`", command("design", MODELS / f"{model}.toml"))
-
-
-if __name__ == "__main__":
-    main()
+    header("symmetric", "gap", "fastest LP + QP", "cvxpy, s", "default, s", "speed-up")
+    for gap in (1e-2, 1e-4):
+        symmetric(*case(30, 100), gap)
+    for side in (24, 32):
+        symmetric(*case(10, side, side, radius=3), 1e-4)

@@ -1,5 +1,7 @@
 """Timing, and tables in Markdown."""
 
+import json
+import os
 import subprocess
 import sys
 import time
@@ -30,6 +32,16 @@ def command(*arguments):
     """The time of a whole command, start-up included."""
     line = [sys.executable, "-m", "amopt", *map(str, arguments)]
     return timed(lambda: subprocess.run(line, check=True, capture_output=True))[1]
+
+
+def whole_command(*arguments):
+    """One run's JSON, its time, and its peak memory in GB."""
+    line = [sys.executable, "-m", "amopt", *map(str, arguments), "--json"]
+    start = time.perf_counter()
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        facts = json.load(process.stdout)
+        usage = os.wait4(process.pid, 0)[2]
+    return facts, time.perf_counter() - start, usage.ru_maxrss / 2**20
 
 
 def header(*titles):

@@ -93,12 +93,12 @@ def _trained(
     # Correlated patterns, such as glyphs, would otherwise be learnt along a few directions only.
     whitening = np.linalg.inv(inputs.T @ inputs / len(inputs) + np.eye(n + 1))
     size = np.sqrt(np.bincount(inner.part, values**2) / np.bincount(inner.part).clip(min=1))
-    rate = (0.03 if spec.graded else 0.15) * (size[inner.part] + size.mean()) / 2
+    rate = (0.06 if spec.graded else 0.15) * (size[inner.part] + size.mean()) / 2
 
     # The steps are planned from a model of their cost, so that a seed gives the same network on
     # any machine that keeps up. On a slower one the schedule follows the clock.
     cost = 8e-4 + model.steps * (4e-5 + BATCH * n * (12 + 0.06 * n) * 1e-9)
-    steps = max(1, min(int(0.62 * (spec.time_limit or SEARCH_SECONDS) / cost), 2 * n * n + 300))
+    steps = max(1, min(int(0.8 * (spec.time_limit or SEARCH_SECONDS) / cost), 2 * n * n + 300))
     seconds, checks = deadline.left or 1.0, [0.0, *CHECKS]
     for count in range(steps + 1):
         done = max(count / steps, 1 - deadline.left / seconds)
@@ -128,10 +128,10 @@ def _start(inner: Point, plain: Point) -> tuple[Array, Threshold | Graded]:
     rows, variables = inner.rows, inner.rows.variables
     spec, n, inputs = variables.problem.spec, variables.n, rows.states
     signs = np.where(inputs[:, :-1] > 0, 1.0, -1.0)
-    ridge = (0.06 if spec.graded else 0.3) * n * np.eye(len(inputs))
+    ridge = (0.045 if spec.graded else 0.3) * n * np.eye(len(inputs))
     both = signs.T @ np.linalg.solve(inputs @ inputs.T + ridge, inputs)
     if spec.graded:  # states grow slowly within the patterns' span, and shrink quickly outside it
-        both[:, :-1] -= 0.8 * np.mean(signs * (inputs @ both.T)) * np.eye(n)
+        both[:, :-1] -= 0.88 * np.mean(signs * (inputs @ both.T)) * np.eye(n)
     else:
         both[np.arange(n), np.arange(n)] *= 0.3
     values = variables.summed(both) / variables.copies

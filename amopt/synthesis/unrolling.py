@@ -72,7 +72,7 @@ class Graded:
 
     gain: float
     h: float
-    steps: int = 16
+    steps: int = 11
 
     def gradient(self, both: Array, probes: Array, targets: Array) -> Array:
         weights, h = (both * self.gain).astype(F), F(self.h)
