@@ -20,6 +20,7 @@ from .core.network import Network as Network
 from .core.patterns import Patterns as Patterns
 from .core.spec import Spec as Spec
 from .decomposition.joins import joint_states as joint_states
+from .io.examples import examples as examples
 from .io.networks import load as load
 from .io.patterns import read_patterns as read_patterns
 from .solvers.registry import installed_solvers as installed_solvers

@@ -1,7 +1,6 @@
 """The commands as functions. Wherever they take patterns or a network, a path will do."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +19,7 @@ from amopt.core.words import listed
 from amopt.io.arrays import read_arrays
 from amopt.io.files import about, check_output, is_path, replacing
 from amopt.io.models import Model
-from amopt.io.networks import load
+from amopt.io.networks import load, retied
 from amopt.io.patterns import read_probes
 
 if TYPE_CHECKING:
@@ -161,6 +160,8 @@ def overlap_design(
 
     groups = Spec.parse(group=groups).group
     given = Model.of(patterns).read_patterns()
+    if callable(method) and options:
+        raise InputError(f"a function as the method takes no options, such as {listed(options)}")
     if isinstance(method, str):
         method, given = partial(rule, method, **options), given.coded("bipolar")
     return overlap_design(given, groups, method or (lambda part: design(part, **options).network))
@@ -183,8 +184,9 @@ def rule(name: str, patterns: Any, **options: Any) -> Network:
     True
     """
     from amopt.synthesis.design import with_groups
-    from amopt.synthesis.rules import apply_rule
+    from amopt.synthesis.rules import apply_rule, check_rule_options
 
+    check_rule_options(options)
     return apply_rule(name, with_groups(Model.of(patterns, **options).problem()))
 
 
@@ -228,7 +230,7 @@ def report(network: Network | FilePath, output: FilePath, **options: Any) -> Non
     check_output(output, ".html", [network] if is_path(network) else [])
     opened = _network(network, Kind.take(options))
     if not {"weight_error", "stuck"} & options.keys():
-        options |= {"weight_error": (0.01, 0.02, 0.05, 0.1, 0.2, 0.4), "relative": True}
+        options = {"weight_error": (0.01, 0.02, 0.05, 0.1, 0.2, 0.4), "relative": True} | options
     analysis = analyze(opened, **{"recall": True, "samples": affordable(opened, 1000)} | options)
     text = page(analysis, Path(network).name if is_path(network) else "A network")
     with replacing(output, ".html") as file:
@@ -249,6 +251,4 @@ def _perturbation(source: Any) -> Perturbation | str:
 def _network(source: Network | FilePath, options: dict[str, Any]) -> Network:
     if not isinstance(source, Network):
         return load(source, **options)
-    kind = Kind.parse(**options)
-    changes = {name: getattr(kind, name) for name in kind.model_fields_set}
-    return replace(source, patterns=source.memories, **changes) if changes else source
+    return retied(source, **options)

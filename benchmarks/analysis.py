@@ -10,7 +10,7 @@ from timing import header, random_patterns, row, timed, whole_command
 
 import amopt
 from amopt.analysis.census import census
-from amopt.analysis.counting import Sweep
+from amopt.analysis.counting import Elimination
 
 
 def beside(name, other, theirs, ours):
@@ -29,7 +29,7 @@ def main():
         folder, grid = Path(name), amopt.design(random_patterns(4, 8, 8), grid_radius=1).network
         amopt.export(grid, folder / "n.bnet")
         model = aeon.BooleanNetwork.from_file(str(folder / "n.bnet")).infer_valid_graph()
-        count, ours = timed(lambda: Sweep.of(grid).count())
+        count, ours = timed(lambda: Elimination.of(grid).count())
         same, theirs = timed(
             lambda: aeon.FixedPoints.symbolic(aeon.AsynchronousGraph(model)).cardinality()
         )

@@ -92,13 +92,11 @@ def cvxpy_symmetric(patterns, mask, gap):
 
 
 def _entrants(gap):
-    """First-order solvers enter at two tolerances, since the loosest that works is not known."""
-    for eps in (gap / 3, gap / 30):
-        yield "SCS", "SCS", {"eps_abs": eps, "eps_rel": eps}
+    """First-order solvers enter at three tolerances, since the loosest that works is not known."""
     yield "HiGHS", "HIGHS", {"highs_options": {"solver": "ipx", "run_crossover": "off"}}
     tolerances = dict.fromkeys(("tol_gap_rel", "tol_gap_abs", "tol_feas"), gap / 10)
     yield "Clarabel", "CLARABEL", tolerances
-    for eps in (gap / 3, gap / 30):
+    for eps in (gap / 10, gap / 100, gap / 1000):
         yield (
             "OSQP",
             "OSQP",

@@ -131,7 +131,7 @@ def printed_network(weights, patterns, **kind):
 def fixed_points(network):
     """By trying every state. A corner of a graded network needs a positive margin."""
     states = np.array(list(all_states(network)))
-    fields = states @ (network.weights - np.diag(network.decay)).T + network.bias
+    fields = states @ (network.linear).T + network.bias
     margins = np.where(states > 0, fields, -fields).round(9)
     wins_ties = {"on": states > 0, "off": states <= 0, "keep": True, None: False}[network.tie]
     return states[((margins > 0) | ((margins == 0) & wins_ties)).all(axis=1)]

@@ -11,7 +11,7 @@ from scipy import sparse, stats
 import amopt
 from amopt import Network
 from amopt.analysis import census, robustness
-from amopt.analysis.counting import Sweep
+from amopt.analysis.counting import Elimination
 from amopt.analysis.equilibria import unsaturated_equilibria
 from amopt.analysis.robustness import Perturbation
 from amopt.analysis.sampling import Share
@@ -82,15 +82,15 @@ def test_counting_equals_brute_force(seed):
     kind = {"dynamics": "cnn", "states": None, "tie": None, "decay": 1.5} if seed > 35 else {}
     network = replace(network, weights=weights, **kind)
     expected = oracles.fixed_points(network) > 0
-    count, states = Sweep.of(network).states(10**6, np.inf, np.random.default_rng(0))
-    assert count == Sweep.of(network).count() == len(expected)
+    count, states = Elimination.of(network).states(10**6, np.inf, np.random.default_rng(0))
+    assert count == Elimination.of(network).count() == len(expected)
     assert sorted(states.tolist()) == sorted(expected.tolist())
 
 
 def test_drawn_fixed_points_are_uniform():
     network = hebbian_grid(3, 4, m=2, tie="keep")
     expected = set(map(tuple, oracles.fixed_points(network) > 0))
-    sweep, rng, seen = Sweep.of(network), np.random.default_rng(0), Counter()
+    sweep, rng, seen = Elimination.of(network), np.random.default_rng(0), Counter()
     for _ in range(30):
         seen.update(map(tuple, sweep.states(len(expected) - 1, np.inf, rng)[1]))
     assert set(seen) == expected

@@ -184,7 +184,7 @@ def test_a_saved_network_opens_whole(tmp_path):
     assert again.memories.labels == network.memories.labels
     assert np.array_equal(again.spec.mask.toarray(), mask)
     assert again.spec.group == network.spec.group
-    with pytest.raises(amopt.InputError, match="saved with `states` binary"):
+    with pytest.raises(amopt.InputError, match="has `states` binary"):
         amopt.load(tmp_path / "net.npz", states="bipolar")
 
 

@@ -223,6 +223,9 @@ def test_the_fewest_connections_are_added():
         ({"bits": 3, "max_weight": 9}, "means a `max_weight` of 3"),
         ({"bits": 3, "objective": "spurious"}, "cannot take `bits`"),
         ({"objective": "sparsest"}, "needs `min_margin`"),
+        ({"levels": [-1, 1], "way_out": "connections"}, "cannot take this `levels`"),
+        ({"integer": True, "max_weight": 1e7}, "go up to"),
+        ({"lower": np.inf}, "no value is left"),
         ({"tolerance": "lots"}, "percentage"),
         ({"signs": [[0, 2], [0, 0]]}, "has 2 in row 0"),
         (
@@ -243,3 +246,11 @@ def test_tables_and_levels_on_the_command_line(cli, write, tmp_path):
         flags = ["--levels", "-1,1", "--fixed", write("f.csv", fixed), "-o", net]
         assert cli("design", patterns, *flags)[0] == 0
         assert amopt.load(net).weights.tolist() == [[0, 1, -1], [0.5, 0, -1], [-1, -1, 0]]
+
+
+def test_a_loose_bound_proves_nothing_impossible():
+    options = {"self_feedback": "none", "l1_budget": 1, "tolerance": "5%", "max_bias": 1}
+    tight, loose = (
+        amopt.design([[1, 1, -1], [-1, -1, 1]], max_weight=m, **options) for m in (1, 1e6)
+    )
+    assert loose.margin == pytest.approx(tight.margin)

@@ -9,7 +9,7 @@ from oracles import MODELS
 
 import amopt
 from amopt.analysis.attractors import kept
-from amopt.analysis.counting import Sweep
+from amopt.analysis.counting import Elimination
 from amopt.core.structure import grid_mask
 from amopt.synthesis import liu_michel, rules
 
@@ -56,7 +56,11 @@ def test_example_2_and_its_table():
 def test_example_2_defeats_the_other_methods():
     assert kept(rules.hebb(LETTERS, diagonal=True)).sum() == 1
     networks = rules.projection(LETTERS, True), rules.eigenstructure(LETTERS), rules.lillo(LETTERS)
-    assert [Sweep.of(network).count() for network in networks] == [2**25, 6_553_600, 8_159_232]
+    assert [Elimination.of(network).count() for network in networks] == [
+        2**25,
+        6_553_600,
+        8_159_232,
+    ]
     with pytest.raises(amopt.Infeasible):
         rules.perfetti(LETTERS)
 

@@ -74,7 +74,7 @@ def test_the_report_in_a_browser(cli, tmp_path):
     assert "Every pattern is stored." in page
 
 
-@pytest.mark.notebooks
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted((MODELS.parent / "notebooks").glob("*.ipynb")), ids=lambda p: p.stem
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from amopt.analysis import robustness
 from amopt.analysis.attractors import Attractors, Count, attractors, count_or_search, kept, spurious
-from amopt.analysis.counting import Sweep
+from amopt.analysis.counting import Elimination
 from amopt.analysis.curves import RecallPoint, recall_curve, recall_point, repaired_flips
 from amopt.analysis.robustness import Guarantee, Perturbation, YieldPoint
 from amopt.analysis.sampling import affordable
@@ -137,6 +137,6 @@ def glance(network: Network, flips: float = 0.1, seed: int = 0, effort: float = 
     """A quick count of spurious states, and a quick recall rate."""
     # The number of probes depends on the size alone, so that all networks get the same ones.
     runs = int(np.clip(50_000 * effort / network.n, 10, 500 * effort))
-    fixed = count_or_search(Sweep.of(network), network, 1e6 * effort, runs, seed)
+    fixed = count_or_search(Elimination.of(network), network, 1e6 * effort, runs, seed)
     options = RecallOptions(seed=seed, max_steps=int(effort * (3000 if network.graded else 100)))
     return Glance(spurious(network, fixed), recall_point(network, flips, "flips", runs, options))

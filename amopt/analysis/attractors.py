@@ -7,14 +7,14 @@ import numpy as np
 
 from amopt.analysis import census as censuses
 from amopt.analysis import equilibria
-from amopt.analysis.counting import Sweep, TooLarge
+from amopt.analysis.counting import Elimination, TooLarge
 from amopt.analysis.recall import reached_patterns, run
 from amopt.analysis.sampling import Share, affordable
 from amopt.analysis.search import distinct_cycles, find_fixed_points
 from amopt.core.dynamics import CYCLE, FIXED, Ending, Gates
 from amopt.core.errors import InputError
 from amopt.core.network import Network
-from amopt.core.patterns import distinct_rows, find_rows
+from amopt.core.patterns import bits, distinct_rows, find_rows
 from amopt.core.progress import report
 from amopt.core.settings import AnalyzeOptions
 from amopt.core.types import Array
@@ -82,7 +82,7 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
     report("running random states")
     every = network.n <= ALL_CORNERS and options.exact is not False
     on = rng.random((samples, network.n)) < 0.5
-    on = censuses.bits(np.arange(2**network.n), network.n) if every else on
+    on = bits(np.arange(2**network.n), network.n) if every else on
     end = run(network, 2.0 * on - 1, options.model_copy(update={"update": None}))
     cycles, unsaturated = _cycles(network, end), None
     if network.graded and listable:
@@ -106,10 +106,12 @@ def kept(network: Network) -> Array:
     return (Gates.of(network).all_at_once(on) == on).all(axis=1)
 
 
-def count_or_search(sweep: Sweep, network: Network, work: float, runs: int, seed: Any) -> Count:
+def count_or_search(
+    elimination: Elimination, network: Network, work: float, runs: int, seed: Any
+) -> Count:
     """The exact count if it takes no more than `work`, and otherwise what a search finds."""
     try:
-        return Count(sweep.count(work), True)
+        return Count(elimination.count(work), True)
     except TooLarge:
         report("searching for spurious states")
         rng = np.random.default_rng(seed)
@@ -117,19 +119,19 @@ def count_or_search(sweep: Sweep, network: Network, work: float, runs: int, seed
 
 
 def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Generator) -> Count:
-    sweep = Sweep.of(network)
+    elimination = Elimination.of(network)
     if exact is False:
-        return count_or_search(sweep, network, 0, 4 * samples, rng)
-    work = TRIAL_WORK if sweep.width > SURE_WIDTH else np.inf if exact else USUAL_WORK
+        return count_or_search(elimination, network, 0, 4 * samples, rng)
+    work = TRIAL_WORK if elimination.width > SURE_WIDTH else np.inf if exact else USUAL_WORK
     if not exact:
-        return count_or_search(sweep, network, work, 4 * samples, rng)
+        return count_or_search(elimination, network, work, 4 * samples, rng)
     try:
-        return Count(sweep.count(work), True)
+        return Count(elimination.count(work), True)
     except TooLarge:
         raise InputError(
-            f"an `exact` count must follow {sweep.width} of these {network.n} neurons at a time. "
-            f"It works up to about {SURE_WIDTH}: dense networks of {SURE_WIDTH} neurons, or grids "
-            "of radius 1 that are 12 cells wide. Without `exact`, a search gives a lower bound"
+            f"an `exact` count must follow {elimination.width} of these {network.n} neurons at a "
+            f"time. It works up to about {SURE_WIDTH}: dense networks of {SURE_WIDTH} neurons, or "
+            "12×12 grids of radius 1. Without `exact`, a search gives a lower bound"
         ) from None
 
 

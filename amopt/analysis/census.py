@@ -15,6 +15,7 @@ import numpy as np
 from amopt.core.dynamics import Gates, coded
 from amopt.core.errors import InputError
 from amopt.core.network import Network
+from amopt.core.patterns import bits
 from amopt.core.progress import report
 from amopt.core.types import Array
 
@@ -104,10 +105,6 @@ def census(network: Network) -> Census:
     by_pattern = np.vstack([by_distance, np.zeros(n + 1, int)])[rows]
     listed = (array[: found[0]].copy() for array in (codes, lengths, sizes))
     return Census(network, int(found[0] - found[1]), int(found[1]), by_pattern, *listed)
-
-
-def bits(codes: Array, n: int) -> Array:
-    return (np.asarray(codes)[..., None] >> np.arange(n)) & 1 > 0
 
 
 def successors(gates: Gates) -> Array:

@@ -42,14 +42,14 @@ class Layer(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sweep:
+class Elimination:
     """A network's fixed points as the 0/1 solutions of matrix · on + offset > 0."""
 
     matrix: Sparse
     offset: Array
 
     @classmethod
-    def of(cls, network: Network) -> "Sweep":
+    def of(cls, network: Network) -> "Elimination":
         """Two rows a neuron: if on, it stays on; if off, it stays off."""
         weights, offset = Gates.of(network)
         others = off_diagonal(weights)

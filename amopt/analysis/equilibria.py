@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 from scipy import sparse
 
-from amopt.analysis.census import bits
 from amopt.core.errors import InputError
 from amopt.core.network import Network
+from amopt.core.patterns import bits
 from amopt.core.progress import report
 from amopt.core.types import Array
 
@@ -35,7 +35,7 @@ def unsaturated_equilibria(network: Network) -> Array:
             f"equilibria with unsaturated neurons are listed for up to {MAX_NEURONS} neurons, "
             f"and this network has {n}"
         )
-    linear = network.weights - np.diag(network.decay)
+    linear = network.linear
     found = [np.zeros((0, n))]
     for free in _stable_blocks(network, linear):
         held = np.setdiff1d(np.arange(n), free)
@@ -61,8 +61,8 @@ def _stable_blocks(network: Network, linear: Array) -> Iterator[Array]:
 
 def is_stable(network: Network, free: Array) -> bool:
     """Whether an equilibrium with just these neurons unsaturated is stable."""
-    block = sparse.csr_array(network.weights[free][:, free]).toarray()
-    return bool(_decays(network, block - np.diag(network.decay[free])))
+    block = sparse.csr_array(network.linear[free][:, free]).toarray()
+    return bool(_decays(network, block))
 
 
 def _decays(network: Network, blocks: Array) -> Array:

@@ -90,7 +90,7 @@ def trajectory(network: Network, probe: Any, **options: Any) -> Trajectory:
         advance = _integrator(network, start[0], settings)
         for _ in range(steps):
             x = states[-1]
-            move, step = advance(x, network.fields(flow.sat(x)) - network.decay * x)
+            move, step = advance(x, flow.velocity(network, x))
             times.append(times[-1] + step)
             states.append(x + move)
     else:

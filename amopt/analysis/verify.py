@@ -60,7 +60,7 @@ def verify(network: Network) -> Verification:
 
 def margins_at(network: Network, states: Array) -> Array:
     """Each neuron's margin in each row of `states`."""
-    margins = np.where(states > 0, 1, -1) * network.fields(states) - network.decay
+    margins = network.signed_fields(states)
     margins[abs(margins) <= network.rounding] = 0.0
     return margins / network.decay if network.graded else margins
 

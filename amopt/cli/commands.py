@@ -8,6 +8,7 @@ from amopt import api
 from amopt.analysis.analyze import glance
 from amopt.core.errors import NoNetwork
 from amopt.core.problem import Problem
+from amopt.io.examples import examples as copy_examples
 from amopt.io.files import check_output
 from amopt.io.models import Model
 from amopt.studies.compare import compare as compare_studies
@@ -87,8 +88,9 @@ def decompose(input: str, **options: Any) -> Reply:
 def rule(name: str, input: str, output: str | None = None, **options: Any) -> Reply:
     from amopt.core.compliance import broken_limits
     from amopt.synthesis.design import with_groups
-    from amopt.synthesis.rules import apply_rule
+    from amopt.synthesis.rules import apply_rule, check_rule_options
 
+    check_rule_options(options)
     problem = _problem(input, output, options)
     try:
         network = apply_rule(name, problem := with_groups(problem))
@@ -130,6 +132,11 @@ def export(net: str, output: str, **options: Any) -> Reply:
     return Reply(lambda: {"output": output}, lambda: [f"wrote {output}"])
 
 
+def examples(folder: str) -> Reply:
+    models = [str(path) for path in copy_examples(folder)]
+    return Reply(lambda: {"models": models}, lambda: models)
+
+
 def _problem(input: str, output: str | None, options: dict[str, Any]) -> Problem:
     model = Model.of(input, **options)
     problem = model.problem()
@@ -141,6 +148,6 @@ def _problem(input: str, output: str | None, options: dict[str, Any]) -> Problem
 def _failure(failure: NoNetwork, problem: Problem) -> Reply:
     return Reply(
         lambda: design_views.failure_facts(failure),
-        lambda: design_views.failure_lines(failure, str(problem.patterns)),
+        lambda: design_views.failure_lines(failure, problem),
         EXIT[failure.status],
     )

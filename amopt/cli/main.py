@@ -29,6 +29,9 @@ def main(arguments: list[str] | None = None) -> int:
         _fail("interrupted", "interrupted", as_json)
         # A normal exit would wait for solver threads, and some phases of a solve are deaf.
         os._exit(130)
+    except Exception as error:
+        _fail("error", f"this is a fault in amopt: {error!r}", as_json)
+        raise
 
 
 def _run(arguments: list[str], as_json: bool) -> int:

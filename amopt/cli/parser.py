@@ -21,6 +21,7 @@ INPUT = ("INPUT", "a pattern file, or a .toml model file whose options the flags
 INPUTS = ("INPUTS", INPUT[1] + "; with --solvers, several give performance profiles")
 NET = ("NET", "a network that amopt saved, or a .npz with weights, bias and patterns")
 RULE = ("NAME", "hebb, projection, storkey, logistic, eigenstructure, lillo, perfetti, liu-michel")
+FOLDER = ("FOLDER", "the folder to make")
 PROBES = ("PROBES", "a file of probes, in any form that patterns take")
 
 # name: (what it does, positional arguments, sets of options, what -o writes)
@@ -55,6 +56,7 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
     ),
     "report": ("write one HTML page about a network", [NET], [AnalyzeOptions, Kind], "FILE.html"),
     "export": ("write a network for another program", [NET], [ExportOptions, Kind], "FILE"),
+    "examples": ("copy the example models to a new folder", [FOLDER], [], ""),
 }
 EXIT_CODES = (
     "exit codes: 0 done, 1 verify found a pattern that is not stored, 2 bad input, "

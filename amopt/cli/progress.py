@@ -52,12 +52,12 @@ def _bar(latest: _Latest, finished: threading.Event) -> None:
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(latest.task, total=None)
         while not finished.wait(0.1):
-            bar.tasks[0].total = latest.total if (latest.total or 0) > 1 else None
+            bar.tasks[0].total = latest.total if latest.done else None
             bar.update(task, description=latest.task, completed=latest.done)
 
 
 def _lines(latest: _Latest, finished: threading.Event) -> None:
     started = time.monotonic()
     while not finished.wait(LOG_EVERY):
-        share = f", {latest.done / latest.total:.0%}" if latest.total and latest.total > 1 else ""
+        share = f", {latest.done / latest.total:.0%}" if latest.total and latest.done else ""
         print(f"{time.monotonic() - started:.0f} s: {latest.task}{share}", file=sys.stderr)

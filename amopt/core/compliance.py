@@ -17,7 +17,8 @@ def broken_limits(network: Network, problem: Problem) -> list[str]:
     spec, weights, bias = problem.spec, sparse.csr_array(network.weights), network.bias
     links = off_diagonal(weights)
     structure = [name for name in ("grid_radius", "mask") if getattr(spec, name) is not None]
-    stray = ((links != 0) > problem.links + problem.one_way).nnz > 0 and not spec.bridges
+    allowed = problem.changed(group=()) if spec.bridges else problem
+    stray = ((links != 0) > allowed.links + allowed.one_way).nnz > 0
     # A default range belongs to one kind of dynamics, so it does not bind another kind.
     ranged = spec.max_weight is not None or spec.discrete or network.dynamics == spec.dynamics
     checks = dict.fromkeys(structure + ["group"] * bool(spec.group), stray) | {
@@ -49,7 +50,7 @@ def guaranteed_margin(network: Network, problem: Problem) -> float:
     sizes = abs(sparse.csr_array(network.weights))
     cells = sizes != 0 if problem.spec.chooses_connections else (sizes != 0) + problem.live_links
     loss = abs(network.patterns) @ (share * sizes + amount * cells).T
-    margins = network.memories.signs * network.fields(network.patterns) - network.decay
+    margins = network.signed_fields(network.patterns)
     return float((margins - loss).min())
 
 

@@ -38,7 +38,7 @@ class Gates(NamedTuple):
 
     @classmethod
     def of(cls, network: Network) -> "Gates":
-        weights, offset = network.weights - sparse.diags_array(network.decay), network.bias
+        weights, offset = network.linear, network.bias
         if network.states == "bipolar":
             weights, offset = 2 * weights, offset - weights.sum(axis=1)
         nudge = np.where(network.rounding > 0, network.rounding, 1.0)

@@ -36,6 +36,8 @@ class Conflict:
         Changes that lift this conflict. Others may remain.
     minimal
         Whether leaving out any one neuron or pattern lifts it. False only if time ran out.
+    others
+        How many other independent parts of the network fail too.
     """
 
     neurons: tuple[int, ...]
@@ -43,6 +45,7 @@ class Conflict:
     reason: str
     remedies: tuple[str, ...]
     minimal: bool = True
+    others: int = 0
 
 
 class NoNetwork(Exception):
@@ -61,7 +64,6 @@ class Infeasible(NoNetwork):
     """It is proved that no network within the limits stores the patterns; see `conflict`."""
 
     status = "infeasible"
-    clashes: tuple[tuple[int, ...], ...] = ()  # more sets of patterns that do not fit together
 
 
 class Unknown(NoNetwork):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
 from amopt.core.dynamics import CYCLE, FIXED, UNSETTLED, Ending
 from amopt.core.network import Network
@@ -21,9 +20,13 @@ def sat(x: Array) -> Array:
     return np.clip(x, -1.0, 1.0)
 
 
+def velocity(network: Network, x: Array) -> Array:
+    return network.fields(sat(x)) - network.decay * x
+
+
 def stiffness(network: Network) -> float:
     """About ‖T − A‖. In any region the equation is linear, in a submatrix of that."""
-    linear = network.weights - sparse.diags_array(network.decay)
+    linear = network.linear
     vector, norm = np.random.default_rng(0).normal(size=network.n), 0.0
     for _ in range(20):
         vector = linear.T @ (linear @ vector) / (np.linalg.norm(vector) or 1.0)
@@ -37,19 +40,18 @@ def stable_step(network: Network) -> float:
 
 
 def euler(step: float) -> Integrator:
-    return lambda _, velocity: (step * velocity, step)
+    return lambda _, speed: (step * speed, step)
 
 
 def adaptive(network: Network, start: Array) -> Integrator:
     """SciPy's Runge–Kutta 5(4) with error control, for one run."""
     from scipy.integrate import RK45
 
-    def velocity(_: float, x: Array) -> Array:
-        return network.fields(sat(x)) - network.decay * x
-
     # Left to itself it would hover at its limit of stability, and never come to rest.
     longest = 2 / stiffness(network)
-    solver = RK45(velocity, 0, start, np.inf, max_step=longest, rtol=1e-8, atol=1e-8)
+    solver = RK45(
+        lambda _, x: velocity(network, x), 0, start, np.inf, max_step=longest, rtol=1e-8, atol=1e-8
+    )
 
     def advance(x: Array, _: Array) -> tuple[Array, float]:
         solver.step()

@@ -103,6 +103,15 @@ class Network(Shown):
         """For each neuron, the largest field that counts as zero: 0.1 + 0.2 − 0.3 is a tie."""
         return ROUNDING * (abs(self.weights).sum(axis=1) + abs(self.bias) + self.decay)
 
+    @cached_property
+    def linear(self) -> Matrix:
+        """The W of the inequalities: T − A, or the weights themselves."""
+        return self.weights - sparse.diags_array(self.decay)
+
+    def signed_fields(self, states: Array) -> Array:
+        """σ · (Wx + b) for each row x of corners."""
+        return np.where(states > 0, 1, -1) * self.fields(states) - self.decay
+
     def fields(self, states: Array) -> Array:
         """Wx + b, or Tx + I, for each row x of `states`."""
         return states @ self.weights.T + self.bias

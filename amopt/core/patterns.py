@@ -220,3 +220,8 @@ def find_rows(rows: Array, among: Array) -> Array:
     wanted = row_keys(rows)
     at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     return np.where(keys[at] == wanted, first[at], -1)
+
+
+def bits(codes: Array, n: int) -> Array:
+    """Whole numbers as states: bit i is neuron i."""
+    return (np.asarray(codes)[..., None] >> np.arange(n)) & 1 > 0

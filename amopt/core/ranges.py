@@ -25,7 +25,7 @@ def settled_tables(spec: Spec, patterns: Patterns) -> dict[str, Any]:
             table = numbers(np.ma.filled(given, np.nan), f"`{name}`")
             table = np.full((patterns.n,) * 2, table) if table.ndim == 0 else table
             square_table(np.isnan(table), patterns, f"`{name}`")
-            tables[name] = np.where(np.isinf(table), np.nan, table)
+            tables[name] = table
     return tables
 
 

@@ -188,6 +188,10 @@ class Spec(Kind):
             return 0.0, float(self.tolerance[:-1]) / 100
         return self.tolerance or 0.0, 0.0
 
+    def seconds(self, for_a_search: float) -> float | None:
+        """The time limit."""
+        return self.time_limit or (for_a_search if self.searches else None)
+
     def given(self, name: str) -> bool:
         value = getattr(self, name)
         return (
@@ -206,6 +210,15 @@ class Spec(Kind):
                 raise ValueError(f"`objective` {self.objective} cannot take `{name}`: {reason}")
         if self.objective == "sparsest" and not self.min_margin:
             raise ValueError("`objective` sparsest needs `min_margin`, the margin to keep")
+        if self.whole and max(self.weight_bound, self.bias_bound) > 2**16:
+            raise ValueError("whole weights and biases go up to 65,536; lower `max_weight`")
+        if self.way_out == "connections":
+            clash = "bridges" * self.bridges or "tolerance" * bool(self.allowed_error[0])
+            if clash := clash or "levels" * (0 not in (self.levels or [0])):
+                raise ValueError(
+                    f"`way_out` connections cannot take this `{clash}`: with it, an unused "
+                    "connection is not the same as none"
+                )
         if self.bits and self.max_weight not in (None, self.weight_bound):
             raise ValueError(f"`bits` {self.bits} means a `max_weight` of {self.weight_bound:g}")
         if self.whole and any(level % 1 for level in self.levels or ()):

@@ -29,3 +29,11 @@ def large(count: int) -> str:
     ('12,345', 'about 1.3e+30')
     """
     return f"{count:,}" if count < 10**21 else f"about {Decimal(count):.1e}"
+
+
+def links(weights: Iterable[tuple[int, int]], most: int = 8) -> str:
+    """
+    >>> links([(3, 0), (1, 2)])
+    '0 → 3 and 2 → 1'
+    """
+    return listed((f"{j} → {i}" for i, j in weights), most=most)

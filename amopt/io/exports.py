@@ -1,11 +1,10 @@
 """A network in other programs' formats. One that would change its meaning is refused."""
 
-import csv
 import io
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,21 +16,10 @@ from amopt.core.network import Network
 from amopt.core.structure import off_diagonal
 from amopt.core.types import Array
 from amopt.core.words import listed
+from amopt.io.spreadsheets import spreadsheet
 
 DENSE_UP_TO = 8192  # neurons, for the formats that write every weight
 BNET_FAN_IN = 12
-
-
-def spreadsheet(rows: Iterable[Iterable[Any]]) -> bytes:
-    """CSV in which text stays text: a spreadsheet would run a cell such as =1+1."""
-
-    def cell(value: Any) -> Any:
-        risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        return f"'{value}" if risky else value
-
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
-    return text.getvalue().encode()
 
 
 def as_csv(network: Network) -> bytes:

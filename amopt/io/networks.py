@@ -1,6 +1,7 @@
 """Networks as .npz files. docs/files.md describes the format."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -64,16 +65,23 @@ def unpack(arrays: dict[str, Array], **given: Any) -> Network:
     if not header:
         return Network(**found, decay=arrays.get("decay", arrays.get("A")), **given)
     try:
-        for name in given.keys() - {"tie"}:
-            saved = tuple(header[name]) if isinstance(header[name], list) else header[name]
-            if saved not in (None, given[name]):
-                raise InputError(f"this network was saved with `{name}` {saved}, not {given[name]}")
         labels, names = tuple(header["labels"]), tuple(header["names"])
         found["patterns"] = Patterns(Patterns.of(found["patterns"]).on, labels=labels, names=names)
-        kind = {name: header[name] for name in Kind.model_fields} | given
-        return Network(**found, decay=arrays["decay"], spec=_spec(header["spec"], arrays), **kind)
+        kind = {name: header[name] for name in Kind.model_fields}
+        saved = Network(**found, decay=arrays["decay"], spec=_spec(header["spec"], arrays), **kind)
     except (KeyError, TypeError, AttributeError):
         raise InputError("the header of this network file is damaged") from None
+    return retied(saved, **given)
+
+
+def retied(network: Network, **options: Any) -> Network:
+    """A network knows what kind it is. It takes only another tie rule, or a shape that it lacks."""
+    kind = Kind.parse(**options)
+    given = {name: getattr(kind, name) for name in kind.model_fields_set}
+    for name in given.keys() - {"tie"}:
+        if (own := getattr(network, name)) not in (None, given[name]):
+            raise InputError(f"this network has `{name}` {own}, not {given[name]}")
+    return replace(network, patterns=network.memories, **given) if given else network
 
 
 def _header(arrays: dict[str, Array]) -> dict[str, Any]:

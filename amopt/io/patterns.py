@@ -16,7 +16,7 @@ from amopt.io import pictures, tables
 from amopt.io.arrays import ARRAY_FILES, read_arrays, the_array
 from amopt.io.files import IMAGE_FILES, Line, about, is_path, read_lines
 from amopt.io.networks import unpack
-from amopt.io.spreadsheets import read_sheet
+from amopt.io.spreadsheets import WORKBOOKS, read_sheet
 from amopt.io.tables import Table
 
 
@@ -61,6 +61,8 @@ def _read(file: Path, shape: Shape | None, how: ReadOptions, usual: str) -> Tabl
     suffix = file.suffix.lower()
     if how.characters and suffix != ".bdf":
         raise InputError("`characters` chooses among the glyphs of a .bdf font")
+    if how.array and suffix not in (*ARRAY_FILES, *WORKBOOKS):
+        raise InputError("`array` chooses within a .mat, .npz or .xlsx file")
     if file.is_dir() or suffix in (*IMAGE_FILES, ".bdf"):
         from amopt.io.images import read_font, read_images
 
@@ -80,7 +82,7 @@ def _read(file: Path, shape: Shape | None, how: ReadOptions, usual: str) -> Tabl
         if suffix == ".mat" and "columns" not in how.model_fields_set:
             logger.info(f"{file.name}: each row is read as a pattern; for columns, give `columns`")
         return _settled(_from_array(array, how), how)
-    if suffix in (".xlsx", ".xlsm"):
+    if suffix in WORKBOOKS:
         rows = read_sheet(file, how.array)
     else:
         lines = read_lines(file)
@@ -95,8 +97,8 @@ def _read(file: Path, shape: Shape | None, how: ReadOptions, usual: str) -> Tabl
 
 
 def _check_rows(how: ReadOptions) -> None:
-    if how.columns:
-        raise InputError("`columns` is for tables and arrays, and these are pictures")
+    if how.columns or how.empty is not None:
+        raise InputError("`columns` and `empty` are for tables and arrays, and these are pictures")
 
 
 def _from_array(source: Any, how: ReadOptions) -> Table:

@@ -1,15 +1,21 @@
-"""Excel workbooks, as rows of cells."""
+"""Files of spreadsheet programs: reading workbooks, and writing CSV."""
 
+import csv
+import io
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from amopt.core.errors import InputError
 from amopt.core.words import listed
 from amopt.io.arrays import DAMAGE, check_unpacked_size
-from amopt.io.tables import Row
+from amopt.io.tables import Cells
+
+WORKBOOKS = (".xlsx", ".xlsm")
 
 
-def read_sheet(path: Path, chosen: str | None = None) -> list[Row]:
+def read_sheet(path: Path, chosen: str | None = None) -> list[Cells]:
     """The sheet of that name, or the only one that holds anything."""
     from openpyxl import load_workbook
 
@@ -29,3 +35,15 @@ def read_sheet(path: Path, chosen: str | None = None) -> list[Row]:
     rows = sheets[chosen] if chosen else next(iter(sheets.values()), [])
     width = max(map(len, rows), default=0)
     return [(at, row + [""] * (width - len(row))) for at, row in enumerate(rows, 1)]
+
+
+def spreadsheet(rows: Iterable[Iterable[Any]]) -> bytes:
+    """CSV in which text stays text: a spreadsheet would run a cell such as =1+1."""
+
+    def cell(value: Any) -> Any:
+        risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{value}" if risky else value
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return text.getvalue().encode()

@@ -14,7 +14,7 @@ from amopt.core.types import Array, Shape
 from amopt.core.words import listed
 from amopt.io.files import Line
 
-Row = tuple[int, list[str]]  # its line number and its cells
+Cells = tuple[int, list[str]]  # its line number and its cells
 
 SEPARATORS = (";", "\t", ",", "|", " ")
 WORDS = {"true": 1.0, "false": 0.0}
@@ -62,7 +62,7 @@ def number(cell: str) -> float | None:
         return WORDS.get(cell.lower())
 
 
-def split(lines: list[Line]) -> list[Row]:
+def split(lines: list[Line]) -> list[Cells]:
     """Cells, by the separator that yields the most numbers."""
     lines = [(at, BRACKETS.sub("", text)) for at, text in lines if text.strip(" \t|-:")]
     comments = [line for line in lines if COMMENT.match(line[1])]
@@ -97,7 +97,7 @@ def _cells(text: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def parse(rows: list[Row], gaps: bool = False) -> Table:
+def parse(rows: list[Cells], gaps: bool = False) -> Table:
     """The numbers in rows of cells, without the title above them or the labels beside them."""
     written = {at: len(cells) for at, cells in rows}
     rows = [(at, _trimmed(cells)) for at, cells in rows if any(cells)]
@@ -153,7 +153,7 @@ def parse(rows: list[Row], gaps: bool = False) -> Table:
     return table
 
 
-def filled(rows: list[Row], value: str) -> list[Row]:
+def filled(rows: list[Cells], value: str) -> list[Cells]:
     """Empty cells given a value, but for headings and for rows and columns that are all empty."""
     used = {k for _, cells in rows for k, cell in enumerate(cells) if cell}
 
@@ -188,7 +188,7 @@ def _is_heading(cells: list[str], numeric: int, usual: int) -> bool:
     return numeric < sum(map(bool, cells)) and 2 * numeric < usual and 2 * bits <= len(words)
 
 
-def _common_width(rows: list[Row], header: int) -> int:
+def _common_width(rows: list[Cells], header: int) -> int:
     widths = Counter(len(cells) for _, cells in rows)
     width = header if header in widths and header > 1 else widths.most_common(1)[0][0]
     for at, cells in rows:

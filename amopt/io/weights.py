@@ -10,8 +10,8 @@ from amopt.core.types import Array, FilePath, Matrix
 from amopt.io import pictures, tables
 from amopt.io.arrays import ARRAY_FILES, read_arrays, the_array
 from amopt.io.files import about, read_lines
-from amopt.io.spreadsheets import read_sheet
-from amopt.io.tables import MISSING, Row, number
+from amopt.io.spreadsheets import WORKBOOKS, read_sheet
+from amopt.io.tables import MISSING, Cells, number
 
 EDGE_HEADERS = (["source", "target"], ["from", "to"], ["pre", "post"])
 SIGN_WORDS = {"+": 1.0, "-": -1.0, "activation": 1.0, "inhibition": -1.0}
@@ -22,7 +22,7 @@ def read_square(path: FilePath, name: str, patterns: Patterns) -> Matrix:
     with about(path) as file:
         if file.suffix.lower() in ARRAY_FILES:
             return numbers(the_array(read_arrays(file), name), name)
-        is_workbook = file.suffix.lower() in (".xlsx", ".xlsm")
+        is_workbook = file.suffix.lower() in WORKBOOKS
         lines = [] if is_workbook else read_lines(file)
         if name == "mask" and pictures.are_drawn(lines):
             drawn = pictures.parse(lines)
@@ -42,7 +42,7 @@ def read_square(path: FilePath, name: str, patterns: Patterns) -> Matrix:
         return table.values[np.ix_(*order)]
 
 
-def _with_gaps(rows: list[Row], n: int) -> list[Row]:
+def _with_gaps(rows: list[Cells], n: int) -> list[Cells]:
     """Empty cells as NaN, so that they keep their places."""
     wide = [(at, cells) for at, cells in rows if len(cells) >= n]
     surplus = len(wide) - n
@@ -54,7 +54,7 @@ def _with_gaps(rows: list[Row], n: int) -> list[Row]:
     ]
 
 
-def _are_edges(rows: list[Row], patterns: Patterns) -> bool:
+def _are_edges(rows: list[Cells], patterns: Patterns) -> bool:
     cells = [[cell.lower() for cell in row if cell] for _, row in rows if any(row)]
     if not cells or not all(2 <= len(row) <= 3 for row in cells[-3:]):
         return False
@@ -62,7 +62,7 @@ def _are_edges(rows: list[Row], patterns: Patterns) -> bool:
     return named or patterns.n > 3 or any(row[:2] in EDGE_HEADERS for row in cells[:2])
 
 
-def _from_edges(rows: list[Row], name: str, patterns: Patterns) -> Matrix:
+def _from_edges(rows: list[Cells], name: str, patterns: Patterns) -> Matrix:
     """Lines of "source target value": the target listens to the source."""
     n = patterns.n
     neuron = {str(i): i for i in range(n)} | {w.casefold(): i for i, w in enumerate(patterns.names)}

@@ -41,7 +41,8 @@ class Block(NamedTuple):
     @property
     def fingerprint(self) -> bytes:
         """Equal for equal blocks, which are common in images."""
-        arrays = (*self[:5], self.start * self.integer, *self[6:-1])
+        arrays: Any = self._replace(start=self.start * self.integer)._asdict()
+        arrays = [array for name, array in arrays.items() if name != "custom"]
         return hashlib.sha256(b"|".join(array.tobytes() for array in arrays)).digest()
 
     def least_cost(self, duals: Array) -> float:

@@ -84,6 +84,10 @@ class Inequalities:
             fields[rows] += shift * values[loops]
         return self.sign * fields
 
+    def margins(self, values: Array) -> Array:
+        """For each part, the least of its rows."""
+        return least(self.apply(values), self.part, self.variables.parts)
+
     def transposed(self, duals: Array) -> Array:
         """The transposed matrix times `duals`."""
         variables, signed, cells = self.variables, self.sign * duals, self._cells
@@ -180,3 +184,10 @@ class Inequalities:
         shift = self.own - self.states[self.state, self.neuron]
         rows = np.flatnonzero((shift != 0) & (loop[self.neuron] >= 0))
         return rows, loop[self.neuron[rows]], shift[rows]
+
+
+def least(values: Array, part: Array, parts: int) -> Array:
+    """The least value in each part; infinity for a part with none."""
+    result = np.full(parts, np.inf)
+    np.minimum.at(result, part, values)
+    return result

@@ -1,4 +1,4 @@
-"""What a program can ask beside its inequalities and bounds."""
+"""A user's limits that are more than bounds: how each is written into a program, and checked."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,62 +9,12 @@ from scipy import sparse
 
 from amopt.core.compliance import SUM_TOLERANCE
 from amopt.core.types import Array, Sparse
-from amopt.programs.grid import Grid
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.sheet import Sheet, Terms, diagonal, picker
+from amopt.programs.quantizer import Quantizer
+from amopt.programs.sheet import Sheet, Terms, diagonal
 from amopt.programs.variables import Variables
 
 SAFETY = 1e-5  # the margin that is left under a tolerance, so that solvers' errors cannot take it
-
-
-@dataclass(frozen=True, eq=False)
-class Cuts:
-    """More inequalities, which hold by a fixed amount and not by the margin."""
-
-    rows: Inequalities
-    floor: Array
-
-    def write(self, sheet: Sheet) -> None:
-        ours = np.isin(self.rows.part, sheet.parts)
-        rows = self.rows.take(ours)
-        terms = [(sheet.values, rows.matrix()[:, sheet.variables])]
-        sheet.add_rows("cut", rows.part, terms, self.floor[ours])
-
-
-@dataclass(frozen=True, eq=False)
-class Distance:
-    """A cost of Σ price · |value − target|."""
-
-    target: Array
-    price: Array
-
-    def write(self, sheet: Sheet) -> None:
-        sheet.distances(self.target[sheet.variables], self.price[sheet.variables])
-
-
-@dataclass(frozen=True, eq=False)
-class Count:
-    """A cost of `price` for each variable that is not zero."""
-
-    price: Array
-
-    def write(self, sheet: Sheet) -> None:
-        total = sheet.add_columns("count", sheet.parts, 0, self.price.sum(), cost=1.0)
-        each = picker(np.searchsorted(sheet.parts, sheet.part), len(sheet.parts)).T
-        prices = each @ diagonal(self.price[sheet.variables])
-        one = diagonal(np.ones(len(total)))
-        sheet.add_rows("count", sheet.parts, [(total, one), (sheet.used, -prices)], 0.0)
-
-
-@dataclass(frozen=True)
-class Ceiling:
-    """No margin above this is wanted, so a MILP may stop when it gets there."""
-
-    margin: float
-
-    def write(self, sheet: Sheet) -> None:
-        one = diagonal(np.ones(len(sheet.parts)))
-        sheet.add_rows("ceiling", sheet.parts, [(sheet.margins, -one)], -self.margin)
 
 
 @dataclass(frozen=True)
@@ -142,13 +92,13 @@ class Tolerance:
 
 
 @dataclass(frozen=True)
-class OnGrid:
+class Quantized:
     """Each variable takes a value of its scale."""
 
     def write(self, sheet: Sheet) -> None:
         variables = sheet.program.rows.variables
-        grid, unit = Grid(variables), variables.unit
-        for everyone, scale in grid.kinds:
+        quantizer, unit = Quantizer(variables), variables.unit
+        for everyone, scale in quantizer.kinds:
             at = np.flatnonzero(np.isin(sheet.variables, everyone))
             chosen, part = sheet.variables[at], sheet.part[at]
             low, high, now = (
@@ -168,7 +118,7 @@ class OnGrid:
                 sheet.add_equations("one_level", part, [(picks, ones)], np.ones(len(at)))
                 terms = [*value, (picks, -ones @ diagonal(np.tile(scale.levels, len(at))))]
                 sheet.add_equations("grid", part, terms, -variables.leak[chosen])
-        if grid.margin_step and len(sheet.margins) and not variables.problem.spec.tolerance:
+        if quantizer.margin_step and len(sheet.margins) and not variables.problem.spec.tolerance:
             one, reach = diagonal(np.ones(len(sheet.parts))), np.ceil(sheet.reach * unit)
             start = np.floor(sheet.program.slack(sheet.start)[sheet.parts] * unit + 1e-6)
             whole = sheet.add_columns(
@@ -179,9 +129,7 @@ class OnGrid:
 
     def broken(self, rows: Inequalities, values: Array) -> Array:
         variables = rows.variables
-        return variables.part[variables.owner][
-            abs(Grid(variables).nearest(values) - values) > 1e-12
-        ]
+        return variables.part_of[abs(Quantizer(variables).nearest(values) - values) > 1e-12]
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,7 +166,7 @@ def as_list(constraints: Any) -> list[Any]:
     return list(constraints) if isinstance(constraints, list | tuple) else [constraints]
 
 
-Rule = PerNeuron | Tolerance | OnGrid | Custom
+Rule = PerNeuron | Tolerance | Quantized | Custom
 
 
 def convex_limits(variables: Variables) -> tuple[Rule, ...]:
@@ -236,7 +184,7 @@ def convex_limits(variables: Variables) -> tuple[Rule, ...]:
 
 def discrete_limits(variables: Variables) -> tuple[Rule, ...]:
     spec = variables.problem.spec
-    limits: list[Rule] = [OnGrid()] if spec.discrete else []
+    limits: list[Rule] = [Quantized()] if spec.discrete else []
     if spec.max_fan_in is not None:
         limits.append(PerNeuron(spec.max_fan_in, counts=True))
     return tuple(limits)

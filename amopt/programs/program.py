@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from amopt.core.types import Array
-from amopt.programs.inequalities import Inequalities
+from amopt.programs.inequalities import Inequalities, least
 from amopt.programs.limits import convex_limits
 from amopt.programs.sheet import Limit
 
@@ -51,7 +51,7 @@ class Program:
     @cached_property
     def part(self) -> Array:
         """For each variable, its independent part."""
-        return self.rows.variables.part[self.rows.variables.owner]
+        return self.rows.variables.part_of
 
     def take(self, rows: Array) -> "Program":
         """The program with some of its rows."""
@@ -79,10 +79,3 @@ class Program:
         gain = gain - np.bincount(self.rows.part, y * self.floor, self.parts)
         total = np.bincount(self.rows.part, y, self.parts)
         return np.divide(gain, total, out=np.full(self.parts, np.inf), where=total > 0)
-
-
-def least(values: Array, part: Array, parts: int) -> Array:
-    """The least value in each part; infinity for a part with none."""
-    result = np.full(parts, np.inf)
-    np.minimum.at(result, part, values)
-    return result

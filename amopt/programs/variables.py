@@ -60,7 +60,15 @@ class Variables:
         np.maximum.at(lower, variable, np.where(source == n, -spec.bias_bound, low))
         np.minimum.at(upper, variable, np.where(source == n, spec.bias_bound, high))
 
-        draft = cls(problem, neuron, source, variable, lower, upper, spec.weight_bound)
+        draft = cls(
+            problem,
+            neuron,
+            source,
+            variable,
+            lower,
+            upper,
+            min(spec.weight_bound, spec.l1_budget or np.inf),
+        )
         stuck = lower == upper
         for kind, scale in draft.scaled:
             kind = kind & ~stuck
@@ -154,6 +162,11 @@ class Variables:
         ties = (np.ones(len(self.neuron), bool), (self.neuron, self.owner[self.variable]))
         return connected_components(sparse.csr_array(ties, (self.n, self.n)), directed=False)[1]
 
+    @cached_property
+    def part_of(self) -> Array:
+        """For each variable, its independent part."""
+        return self.part[self.owner]
+
     @property
     def parts(self) -> int:
         return int(self.part.max()) + 1
@@ -199,7 +212,7 @@ class Variables:
 
     def values_of(self, network: Network) -> Array:
         """The values nearest to a network's weights, whatever their bounds."""
-        both = np.column_stack([network.weights - np.diag(network.decay), network.bias])
+        both = np.column_stack([network.linear, network.bias])
         return self.summed(both) / self.copies / self.unit
 
     def inputs(self, on: Array) -> Array:

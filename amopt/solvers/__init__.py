@@ -1,1 +1,1 @@
-"""Back ends that solve programs. Their answers are checked, never trusted."""
+"""Back ends that solve programs. Margins and bounds are recomputed from their answers."""

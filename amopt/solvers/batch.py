@@ -31,7 +31,7 @@ def solve_blocks(program: Program, budget: Budget, submit: Submit) -> Solution:
             break
         answers.update(zip(keys, future.result(), strict=True))
         for key, variables, rows in places:
-            stop, x, y, least_cost = answers[key]
+            stop, x, y, least_cost = answers.get(key) or _without_variables(program, rows)
             part = program.rows.part[rows[0]]
             stops[part], proved[part] = stop, -least_cost
             if x is not None:
@@ -42,6 +42,10 @@ def solve_blocks(program: Program, budget: Budget, submit: Submit) -> Solution:
         report(program.name, done, len(todo))
     values, duals = (np.nan_to_num(array, posinf=0, neginf=0) for array in (values, duals))
     return Solution(values.clip(program.lower, program.upper), duals, stops, proved)
+
+
+def _without_variables(program: Program, rows: Array) -> Answer:
+    return Answer("solved" if (program.floor[rows] <= 0).all() else "infeasible")
 
 
 def _in_flight(
@@ -67,7 +71,7 @@ def _bundles(program: Program) -> Iterator[tuple[list[Place], dict[bytes, Block]
     for block, variables, rows in blocks(program):
         key = block.fingerprint
         places.append((key, variables, rows))
-        if key not in seen:
+        if key not in seen and len(block.cost):
             seen.add(key)
             fresh[key] = block
             terms += len(block.value)

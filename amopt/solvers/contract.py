@@ -42,7 +42,8 @@ class Solution(NamedTuple):
     duals
         One for each row. `Program.bounds` turns them into a proof.
     stops
-        For each independent part, why the solver says that it stopped. This only steers the search.
+        For each independent part, why the solver says that it stopped. It steers the search, and
+        counts as a proof only where limits leave no point at all.
     proved
         For each part of a linear program with limits, an upper bound on minus its objective. It is
         recomputed from the duals; for a MILP or a user's constraints it is the solver's own.
@@ -82,7 +83,7 @@ def merged(program: Program, first: Solution, parts: Array, second: Solution) ->
 
 
 class Answer(NamedTuple):
-    """The same for one explicit block. A solver may have no point or no duals to give."""
+    """A Solution for one explicit block. A solver may have no point or no duals to give."""
 
     stop: Stop
     x: Array | None = None

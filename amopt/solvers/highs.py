@@ -52,8 +52,6 @@ def solve_block(
 ) -> Answer:
     """Try the methods in turn, until one does not fail."""
     found = Answer("limit")
-    if not len(block.cost):
-        return Answer("solved" if (block.floor <= 0).all() else "infeasible")
     for options in _methods(block, method):
         if deadline.passed or cancelled.is_set():
             break

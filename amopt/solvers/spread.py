@@ -1,5 +1,6 @@
 """A program's independent parts, shared among the workers of a cluster."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,8 @@ def spread(solver: Solver, program: Program, budget: Budget, cluster: str) -> So
     shares = [np.isin(np.arange(program.parts), s) for s in np.array_split(parts, SHARES) if len(s)]
     if len(shares) < 2:
         return solver(program, budget)
-    jobs = [(solver, program.within(share), budget, budget.deadline.left) for share in shares]
+    end = time.time() + budget.deadline.left  # machines share only the calendar's clock
+    jobs = [(solver, program.within(share), budget, end) for share in shares]
     solution = Solution.nothing(program)
     for done, (k, found) in enumerate(in_parallel(_solve, jobs, None, cluster), 1):
         report(program.name, done, len(shares))
@@ -25,6 +27,5 @@ def spread(solver: Solver, program: Program, budget: Budget, cluster: str) -> So
     return solution
 
 
-def _solve(solver: Solver, program: Program, budget: Budget, seconds: float) -> Solution:
-    """Another machine has another clock."""
-    return solver(program, replace(budget, deadline=Deadline.after(seconds), jobs=1))
+def _solve(solver: Solver, program: Program, budget: Budget, end: float) -> Solution:
+    return solver(program, replace(budget, deadline=Deadline.after(end - time.time()), jobs=1))

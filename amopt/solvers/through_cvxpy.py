@@ -63,8 +63,6 @@ def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
 
     if deadline.passed:
         return Answer("limit")
-    if not len(block.cost):
-        return Answer("solved" if (block.floor <= 0).all() else "infeasible")
     whole = (np.flatnonzero(block.integer),) if block.integer.any() else False
     x = cp.Variable(len(block.cost), bounds=[block.lower, block.upper], integer=whole)
     objective = block.cost @ x
@@ -84,7 +82,10 @@ def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
     if problem.status == cp.INFEASIBLE:
         return Answer("infeasible")
     if problem.status == cp.OPTIMAL:
-        return answer(block, "solved", x.value, rows.dual_value, problem.value)
+        # cvxpy gives no dual bound, and MILP solvers stop within a gap of their own.
+        gap = ACCURACY.get(name, {}).get("mip_rel_gap", 1e-4) * block.integer.any()
+        claim = problem.value - gap * abs(problem.value)
+        return answer(block, "solved", x.value, rows.dual_value, claim)
     return Answer("limit" if deadline.passed else "failed", x.value, rows.dual_value)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from amopt.analysis.sampling import Share
-from amopt.core.errors import Infeasible, Unknown
+from amopt.core.errors import Infeasible, InputError, Unknown
 from amopt.core.parallel import in_parallel
 from amopt.core.problem import Problem
 from amopt.core.progress import report
@@ -42,6 +42,8 @@ def capacity(
     """
     shape = (size,) if isinstance(size, int) else size
     first = Model.of(np.ones((1, *shape)), **{"self_feedback": "none"} | options).problem()
+    if first.spec.way_out or trials < 1 or min(counts, default=0) < 1:
+        raise InputError("a capacity needs counts and trials of at least 1, and takes no `way_out`")
     jobs = [(first, count, trial) for count, trial in product(counts, range(trials))]
     margins = np.zeros(len(jobs))
     for done, (k, margin) in enumerate(

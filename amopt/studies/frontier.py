@@ -21,7 +21,8 @@ from amopt.programs import steps
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.variables import Variables
 from amopt.solvers.contract import Budget
-from amopt.solvers.registry import DEFAULT, Session
+from amopt.solvers.registry import DEFAULT
+from amopt.solvers.session import Session
 from amopt.studies.points import point
 from amopt.studies.table import Study
 from amopt.synthesis.design import design, with_groups
@@ -63,7 +64,7 @@ def frontier(
         raise InputError(f"a frontier has at least one point, and goes by {listed(LADDERS, 'or')}")
     if n > MAX_NEURONS:
         raise InputError(f"a frontier takes up to {MAX_NEURONS:,} neurons; use a sweep")
-    limit = spec.time_limit or (POINT_SECONDS if spec.searches else None)
+    limit = spec.seconds(POINT_SECONDS)
     ladder = [(name, *step) for name in families for step in LADDERS[name](problem, points)]
     problems = [problem.changed(mask=links, time_limit=limit) for _, _, links in ladder]
     if spec.self_feedback == "auto":
@@ -85,7 +86,8 @@ def frontier(
             and name in best
             and (found[0]["margin"] or 0) < best[name][0]["margin"]
         ):
-            found = best[name]
+            own = {"bound": found[0]["bound"], "status": "feasible"}
+            found = best[name][0] | own, best[name][1]
         if found[1]:
             best[name] = found
         top = max((row["margin"] or 0 for row in rows), default=0)
@@ -130,7 +132,10 @@ def _by_radius(problem: Problem, points: int) -> Ladder:
 
 
 def _by_groups(problem: Problem, points: int) -> Ladder:
-    found = decompose(problem.patterns, DecomposeOptions(time_limit=10, seed=problem.spec.seed))
+    found = decompose(
+        problem.patterns,
+        DecomposeOptions(time_limit=problem.spec.time_limit or 10, seed=problem.spec.seed),
+    )
     for step in found.trade_off[1:][-points:]:
         yield (
             step.largest,

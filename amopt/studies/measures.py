@@ -1,7 +1,5 @@
 """The figures by which designs are compared, the same for every network."""
 
-from scipy import sparse
-
 from amopt.analysis import equilibria
 from amopt.analysis.analyze import glance
 from amopt.analysis.verify import verify
@@ -23,7 +21,7 @@ def measures(network: Network, flips: float, seed: int, effort: float = 1.0) -> 
         count += len(equilibria.unsaturated_equilibria(network))
     elif network.graded:
         exact = exact and equilibria.diagonal_rules_out(network)
-    largest = abs(network.weights - sparse.diags_array(network.decay)).max()
+    largest = abs(network.linear).max()
     return {
         "stored": len(network.patterns) - len(check.lost),
         "margin": check.margin,

@@ -69,5 +69,5 @@ def _row(name: str, problem: Problem) -> tuple[Row, Network | None]:
 def _ours(objective: str, problem: Problem) -> Network:
     bridges = problem.spec.bridges and objective == "spurious"
     spec = Spec.parse(**dict(problem.spec) | {"objective": objective, "bridges": bridges})
-    limit = spec.time_limit or (ROW_SECONDS if spec.searches else None)
+    limit = spec.seconds(ROW_SECONDS)
     return design(Problem.of(problem.patterns, spec).changed(time_limit=limit)).network

@@ -1,9 +1,9 @@
 """A design at every combination of some options."""
 
-import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -17,10 +17,10 @@ from amopt.core.progress import report
 from amopt.core.spec import Spec
 from amopt.core.types import FilePath, Row
 from amopt.core.words import counted
-from amopt.io.exports import spreadsheet
 from amopt.io.files import check_output, replacing
 from amopt.io.journal import Journal, fingerprint
 from amopt.io.models import Model, keywords
+from amopt.io.spreadsheets import spreadsheet
 from amopt.studies.points import EMPTY, point
 from amopt.studies.table import Study
 
@@ -149,8 +149,11 @@ def _row(problem: Any) -> Row:
 
 def _shown(name: str, value: Any) -> Any:
     """A value as one cell of a table."""
-    if isinstance(value, str) and re.fullmatch(r"-?\d+(\.\d+)?|true|false", value):
-        return json.loads(value.lstrip("0") or "0") if value.isdigit() else json.loads(value)
+    if isinstance(value, str) and re.fullmatch(r"[+-]?[\d.]+(e[+-]?\d+)?", value):
+        with suppress(ValueError):
+            return int(value) if value.isdigit() else float(value)
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
     if value is None or isinstance(value, str | int | float):
         return value
     return (

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from amopt.analysis.census import bits
+from amopt.core.patterns import bits
 from amopt.core.progress import Deadline, report
 from amopt.core.types import Array
-from amopt.programs.grid import Grid
+from amopt.programs.quantizer import Quantizer
 from amopt.synthesis.point import Point
 
 MAX_NEURONS = 12
@@ -55,7 +55,7 @@ def annealed(
     point: Point, floor: float, most: int, rng: np.random.Generator, deadline: Deadline
 ) -> Point:
     rows, variables = point.rows, point.rows.variables
-    basins, grid, matrix = Basins(point, most), Grid(variables), rows.matrix().toarray()
+    basins, quantizer, matrix = Basins(point, most), Quantizer(variables), rows.matrix().toarray()
     slots = variables.dense(np.arange(1, len(variables) + 1)) - 1
     values = best = point.values
     now = top = basins.score(variables.dense(values)[None])[0]
@@ -66,7 +66,7 @@ def annealed(
         if done >= 1 or top >= perfect + 0.09 * 2**variables.n / len(rows.states):
             break
         if count % 100 == 0:
-            report("annealing the exact basins", done, 1.001)
+            report("annealing the exact basins", done, 1)
         # Each proposal moves a few of one neuron's weights; those that lose the margin are dropped.
         moved = slots[rng.integers(variables.n, size=4 * PROPOSALS)]
         steps = rng.normal(size=moved.shape) * (rng.random(moved.shape) < 0.25)
@@ -75,7 +75,7 @@ def annealed(
             [0.07, 0.2, 0.5], (len(moved), 1)
         )
         trials = trials[:, :-1].clip(variables.lower, variables.upper)
-        trials = grid.nearest(trials) if point.exact else trials
+        trials = quantizer.nearest(trials) if point.exact else trials
         trials = trials[
             ((trials @ matrix.T).min(axis=1) >= floor) & (trials != values).any(axis=1)
         ][:PROPOSALS]

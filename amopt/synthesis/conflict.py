@@ -6,12 +6,13 @@ import numpy as np
 
 from amopt.core.types import Array
 from amopt.programs import steps
+from amopt.programs.devices import Ceiling
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.limits import Ceiling, Tolerance
+from amopt.programs.limits import Tolerance
 from amopt.programs.program import Program
 from amopt.solvers.contract import Budget
-from amopt.solvers.registry import Session
-from amopt.synthesis.point import NOTHING, Point
+from amopt.solvers.session import Session
+from amopt.synthesis.point import ZERO_MARGIN, Point
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,13 @@ class Demand:
 
     @property
     def _threshold(self) -> float:
-        return self.margin * (1 - NOTHING) if self.margin else 1e-7 if self.limited else NOTHING
+        return (
+            self.margin * (1 - ZERO_MARGIN)
+            if self.margin
+            else 1e-7
+            if self.limited
+            else ZERO_MARGIN
+        )
 
 
 def smallest_part(rows: Inequalities) -> Inequalities:

@@ -7,8 +7,8 @@ import numpy as np
 from amopt.core.types import Array
 from amopt.programs import steps
 from amopt.solvers.contract import merged
-from amopt.solvers.registry import Session
-from amopt.synthesis.point import NOTHING, Point
+from amopt.solvers.session import Session
+from amopt.synthesis.point import ZERO_MARGIN, Point
 
 
 def widen(point: Point, session: Session) -> tuple[Point, Array]:
@@ -25,13 +25,13 @@ def shrink(widest: Point, bound: float, session: Session, wanted: float = 0) -> 
     """
     gap = session.budget.gap
     if wanted:
-        needed = wanted * (1 + NOTHING)
+        needed = wanted * (1 + ZERO_MARGIN)
         target = min(needed * (1 + 1e-7), widest.margin)
     else:
-        needed, target = (1 - gap + NOTHING) * bound, widest.margin
+        needed, target = (1 - gap + ZERO_MARGIN) * bound, widest.margin
         if target < bound * (1 - 1e-7):  # already inexact, and this step is far easier with room
             target = min(target, (1 - 0.7 * gap) * bound)
-    needed = min(needed, target * (1 - NOTHING / 10))
+    needed = min(needed, target * (1 - ZERO_MARGIN / 10))
 
     program = steps.least_norm(widest.rows, target)
     solution = session.solve(program)

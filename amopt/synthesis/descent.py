@@ -4,57 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.problem import Problem
 from amopt.core.types import Array
 from amopt.programs import steps
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.variables import Variables
 from amopt.solvers.contract import Budget
 from amopt.solvers.native import backend
 from amopt.solvers.native.ascent import climb
-from amopt.solvers.registry import Session
-from amopt.synthesis.convex import widen
-from amopt.synthesis.margin import attain, margin, wanted_margin
-from amopt.synthesis.point import NOTHING, Point
-
-MAX_NEURONS = 4096  # a step works on the dense matrix
-
-
-def starting_points(
-    problem: Problem, session: Session, no_negative_feedback: bool = False
-) -> tuple[Point, Point, float]:
-    """The `margin` design, a point with the largest margin, and the margin to keep.
-
-    All are over variables with self-feedback everywhere, unless that is forbidden.
-    """
-    spec = problem.spec
-    if problem.patterns.n > MAX_NEURONS:
-        raise InputError(
-            f"`objective` {spec.objective} takes up to {MAX_NEURONS:,} neurons, and these "
-            f"patterns have {problem.patterns.n:,}"
-        )
-    plain = margin(
-        problem.changed(min_margin=None), session.within(session.budget.deadline.left / 3)
-    ).network
-    variables = Variables.of(problem)
-    if no_negative_feedback:
-        lower = variables.lower.copy()
-        lower[variables.loops] = lower[variables.loops].clip(min=0)
-        variables = replace(variables, lower=lower)
-    values = variables.values_of(plain).clip(variables.lower, variables.upper)
-    real = Point(Inequalities.storage(variables), values)
-    start, inner = replace(real, exact=spec.discrete), widen(real, session.loosened(0.01))[0]
-    floor = wanted_margin(variables) or start.margin / 10
-    if start.margin < floor * (1 - NOTHING):  # more self-feedback may reach it, or nothing can
-        start = attain(real, session, floor)[0]
-        inner = inner.or_better(start.values)
-        if not spec.discrete:
-            start = Descent(real.rows, values, min(floor, inner.margin), session.budget).point(
-                inner
-            )
-    floor = min(floor, inner.margin)
-    return start, inner, floor
+from amopt.synthesis.point import ZERO_MARGIN, Point
 
 
 class Descent:
@@ -90,5 +46,5 @@ class Descent:
         if point.shares(inner, self.floor).max() > 0.01:
             solution = backend.solve(steps.nearest(self.rows, self.values, self.floor), self.budget)
             point = point.mixed(solution.values, solution.stops == "solved")
-        needed = min(self.floor * (1 + NOTHING), inner.margin * (1 - NOTHING / 10))
+        needed = min(self.floor * (1 + ZERO_MARGIN), inner.margin * (1 - ZERO_MARGIN / 10))
         return point.mixed(inner.values, point.shares(inner, needed))

@@ -1,5 +1,6 @@
 """Run an objective, and let the verifier say what it achieved."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,13 +13,14 @@ from amopt.core.network import ROUNDING, Network
 from amopt.core.problem import Problem
 from amopt.core.progress import SEARCH_SECONDS, Deadline
 from amopt.core.settings import DecomposeOptions
-from amopt.core.words import counted, listed
+from amopt.core.words import counted, links, listed
 from amopt.programs.limits import as_list
 from amopt.programs.program import Program
 from amopt.solvers.contract import Budget, Solution
-from amopt.solvers.registry import DEFAULT, Session
+from amopt.solvers.registry import DEFAULT
+from amopt.solvers.session import Session
 from amopt.synthesis import margin, training
-from amopt.synthesis.point import NOTHING
+from amopt.synthesis.point import ZERO_MARGIN
 from amopt.synthesis.result import Draft, Result
 from amopt.synthesis.sparsest import sparsest
 from amopt.synthesis.spurious import spurious
@@ -43,7 +45,7 @@ def design(
     `watch` sees each answer of the solver. Without `explains`, Infeasible has no conflict.
     """
     spec, started = problem.spec, time.perf_counter()
-    seconds = spec.time_limit or (SEARCH_SECONDS if spec.searches else None)
+    seconds = spec.seconds(SEARCH_SECONDS)
     budget = Budget(Deadline.after(seconds), spec.jobs, spec.gap, explains=explains)
     session = Session((spec.solver or DEFAULT).lower(), budget, watch=watch)
     problem = with_groups(problem, budget.deadline.left / 2)
@@ -53,11 +55,12 @@ def design(
     if broken := broken_limits(network, problem):
         raise RuntimeError(f"the design breaks {listed(broken)}; this is a fault in amopt")
     check = verify(network)
-    if not check.stored or check.margin < (spec.min_margin or 0) * (1 - 2 * NOTHING):
+    if not check.stored or check.margin < (spec.min_margin or 0) * (1 - 2 * ZERO_MARGIN):
         raise undecided(budget.deadline.passed, bound)
-    if bound is not None and abs(check.margin - bound) <= ROUNDING * bound:
-        bound = check.margin  # the two sums were only rounded differently
-    optimal = bound is not None and check.margin >= (1 - max(spec.gap, NOTHING)) * bound
+    if bound is not None and check.margin >= bound * (1 - ROUNDING):
+        # Rounding, or a solver's tolerance, may put the bound a hair under. More refutes it.
+        bound = check.margin if check.margin <= bound * (1 + 1e-6) else None
+    optimal = bound is not None and check.margin >= (1 - max(spec.gap, ZERO_MARGIN)) * bound
     return Result(
         "optimal" if optimal else "feasible",
         check.margin,
@@ -74,16 +77,12 @@ def design(
 def _drafted(problem: Problem, session: Session) -> tuple[Problem, Draft]:
     """The objective's draft, for the problem as it is or as its way out changes it."""
     spec, objective = problem.spec, OBJECTIVES[problem.spec.objective]
-    try:
+    if not spec.way_out:
         return problem, objective(problem, session)
-    except Infeasible as failure:
-        if not spec.way_out:
-            raise
-        seconds = 0.7 * min(session.budget.deadline.left, spec.time_limit or SEARCH_SECONDS)
-        try:
-            problem, draft, note = WAYS_OUT[spec.way_out](problem, session.within(seconds))
-        except NoNetwork:
-            raise failure from None
+    with suppress(Infeasible):
+        return problem, objective(problem, session.unexplained())
+    seconds = 0.7 * min(session.budget.deadline.left, spec.time_limit or SEARCH_SECONDS)
+    problem, draft, note = WAYS_OUT[spec.way_out](problem, session.within(seconds))
     with suppress(NoNetwork):  # the search's own network stands in if time has run out
         draft = objective(problem, session)
     network = replace(draft.network, patterns=problem.patterns, spec=problem.spec)
@@ -100,14 +99,14 @@ def _check_constraints(problem: Problem) -> None:
                 raise InputError(f"`constraints` must give convex cvxpy constraints, not {rule}")
 
 
-def with_groups(problem: Problem, seconds: float = SEARCH_SECONDS) -> Problem:
+def with_groups(problem: Problem, seconds: float = math.inf) -> Problem:
     """The problem with the groups that a search finds, if it asks for one."""
     spec = problem.spec
     if not (spec.decompose or spec.max_group):
         return problem
     from amopt.decomposition.search import decompose
 
-    seconds = min(seconds, SEARCH_SECONDS) + 1e-9
+    seconds = min(seconds, spec.time_limit or SEARCH_SECONDS) + 1e-9
     options = DecomposeOptions(max_group=spec.max_group, time_limit=seconds, seed=spec.seed)
     groups = decompose(problem.patterns, options).groups
     return problem.changed(group=groups, decompose=False, max_group=None)
@@ -116,11 +115,9 @@ def with_groups(problem: Problem, seconds: float = SEARCH_SECONDS) -> Problem:
 def _notes(problem: Problem, session: Session) -> list[str]:
     notes = []
     if dropped := problem.one_way.nnz:
-        links = (f"{j} → {i}" for i, j in zip(*problem.one_way.nonzero(), strict=True))
-        notes.append(f"symmetry drops {counted(dropped, 'one-way link')}: {listed(links, most=5)}")
-    if session.handed_over:
-        steps = listed(dict.fromkeys(session.handed_over))
-        notes.append(f"HiGHS took over where {session.name} failed at {steps}")
+        which = links(zip(*problem.one_way.nonzero(), strict=True))
+        notes.append(f"symmetry drops {counted(dropped, 'one-way link')}: {which}")
+    notes += dict.fromkeys(session.notes)
     if session.budget.deadline.passed:
         notes.append("the time limit was reached")
     return notes

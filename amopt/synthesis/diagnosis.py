@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from amopt.core.errors import Conflict, Infeasible, InputError
+from amopt.core.errors import Conflict, Infeasible, InputError, NoNetwork, undecided
 from amopt.core.problem import Problem
 from amopt.core.progress import SEARCH_SECONDS, Deadline
 from amopt.core.structure import inputs_of
@@ -30,7 +30,7 @@ def impossible(
     bound: float = 0.0,
     exact: bool = False,
     proofs: Inequalities | None = None,
-) -> Infeasible:
+) -> NoNetwork:
     """The exception for a design whose parts `failed`.
 
     A positive `bound` means that the patterns fit, but not with the margin that was asked for.
@@ -38,19 +38,17 @@ def impossible(
     """
     problem, unit = rows.variables.problem, rows.variables.unit
     wanted = (problem.spec.min_margin or 0.0) if bound else 0.0
-    limit = problem.spec.time_limit
-    seconds = budget.deadline.left if limit else SEARCH_SECONDS / (6 if exact else 1)
-    budget = replace(budget, deadline=Deadline.after(seconds))
+    if budget.explains and not problem.spec.time_limit:
+        budget = replace(budget, deadline=Deadline.after(SEARCH_SECONDS / (6 if exact else 1)))
     demand = Demand(budget, wanted / unit, limited=proofs is None, exact=exact)
     rows = rows.take(failed[rows.part])
-    proofs = proofs or (not exact and demand.tried(rows)[2]) or rows
+    if proofs is None:
+        proofs = rows if exact or budget.deadline.passed else demand.tried(rows)[2]
+        if not len(proofs) and problem.spec.tolerance:  # it fits, but by less than can be kept
+            return undecided(budget.deadline.passed)
+        proofs = proofs if len(proofs) else rows
     if not budget.explains:
-        failure = Infeasible("no network exists")
-        pair = twins(rows)
-        clashes = [proofs.state[proofs.part == part] for part in np.unique(proofs.part)]
-        clashes += [pair.state] if pair and demand.proof(pair) else []
-        failure.clashes = tuple(tuple(problem.patterns.distinct[np.unique(c)]) for c in clashes)
-        return failure
+        return _clashes(rows, proofs, demand)
 
     proof = minimal_conflict(rows, smallest_part(proofs), demand)
     minimal = not budget.deadline.passed
@@ -59,12 +57,23 @@ def impossible(
     reason = _reason(problem, neurons, patterns, wanted, demand)
     remedies = [f"lower `min_margin` to {bound * unit:.6g} or less"] if wanted else []
     remedies += _remedies(rows.variables, neurons, patterns, demand)
-    others = int(failed.sum()) - 1
-    kind = "neuron" if rows.variables.parts == problem.patterns.n else "coupled set"
-    more = f" ({counted(others, 'other ' + kind)} cannot be satisfied either)" if others else ""
-    conflict = Conflict(neurons, patterns, reason, tuple(remedies), minimal)
-    message = f"{reason}{more}. To lift this, {listed(remedies, 'or')}."
-    return Infeasible(message, bound * unit, conflict)
+    conflict = Conflict(neurons, patterns, reason, tuple(remedies), minimal, int(failed.sum()) - 1)
+    return Infeasible(f"{reason}. To lift this, {listed(remedies, 'or')}.", bound * unit, conflict)
+
+
+class Clashes(Infeasible):
+    """Infeasible, with sets of patterns that do not fit together in place of a minimal conflict."""
+
+    sets: tuple[tuple[int, ...], ...] = ()
+
+
+def _clashes(rows: Inequalities, proofs: Inequalities, demand: Demand) -> Clashes:
+    states = [proofs.state[proofs.part == part] for part in np.unique(proofs.part)]
+    if (pair := twins(rows)) and demand.proof(pair):
+        states.append(pair.state)
+    failure, numbers = Clashes("no network exists"), rows.variables.problem.patterns.distinct
+    failure.sets = tuple(tuple(numbers[np.unique(clash)]) for clash in states)
+    return failure
 
 
 def _reason(
@@ -141,8 +150,8 @@ def _relaxations(problem: Problem) -> Iterator[tuple[str, Any, str]]:
         yield "bits", bits, f"raise `bits` to {bits}"
     if not spec.bits:
         yield "max_weight", 100 * spec.weight_bound, "raise `max_weight`"
-    for name in LIMITS[2:]:
-        if spec.given(name):
+    for name in LIMITS:
+        if spec.given(name) and name not in ("integer", "bits"):
             yield name, None, f"relax `{name}`"
     for name in ("template", "shared_bias"):
         if spec.given(name):

@@ -11,13 +11,13 @@ import numpy as np
 from amopt.core.progress import report
 from amopt.core.types import Array, Sparse
 from amopt.programs import steps
-from amopt.programs.grid import Grid
+from amopt.programs.devices import Ceiling, Distance
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.limits import Ceiling, Distance
 from amopt.programs.program import Program
-from amopt.solvers.registry import Session
+from amopt.programs.quantizer import Quantizer
+from amopt.solvers.session import Session
 from amopt.synthesis.convex import shrink, widen
-from amopt.synthesis.point import NOTHING, Point
+from amopt.synthesis.point import ZERO_MARGIN, Point
 from amopt.synthesis.rounding import climbed, repaired
 
 MILP_TERMS = 60_000  # in one part; beyond this a MILP seldom improves on its start in minutes
@@ -29,8 +29,7 @@ def widen_exactly(
 ) -> tuple[Point, Array]:
     """Step 2, from the relaxation's optimum and bounds. It stops early at a margin of `enough`."""
     variables, deadline = real.rows.variables, session.budget.deadline
-    if step := Grid(variables).margin_step:
-        bounds = np.floor(bounds / step + 1e-6) * step
+    bounds = Quantizer(variables).floored(bounds)
     smooth = _smooth(real, session)
     if variables.problem.spec.max_fan_in is not None:
         brief = session.within(deadline.left / 2)
@@ -50,20 +49,22 @@ def shrink_exactly(widest: Point, session: Session, wanted: float = 0) -> Point:
     real = Point(rows, widest.values).on(Inequalities.storage(variables.only(~frozen)))
     target = shrink(real, real.margin, session, margin)[0].filled().tidied().on(rows).values
     if not variables.problem.spec.discrete:
-        return widest.mixed(target, widest.at(target).margins >= margin * (1 - NOTHING))
+        return widest.mixed(target, widest.at(target).margins >= margin * (1 - ZERO_MARGIN))
 
     def nearer(point: Point, other: Point) -> Point:
         far = [np.bincount(point.part, variables.copies * abs(p.values - target), variables.parts)
                for p in (point, other)]  # fmt: skip
-        return point.mixed(other.values, (other.margins >= margin - NOTHING) & (far[1] < far[0]))
+        return point.mixed(
+            other.values, (other.margins >= margin - ZERO_MARGIN) & (far[1] < far[0])
+        )
 
     report("bringing the weights nearer the least-norm ones")
     rounded, deadline = widest.rounded(target), session.budget.deadline
     point = nearer(widest, repaired(rounded, margin, 1000, deadline, frozen))
-    program = steps.exactly(Program.over(rows, "finding the nearest weights", margin - NOTHING))
+    program = steps.exactly(Program.over(rows, "finding the nearest weights", margin - ZERO_MARGIN))
     distance = Distance(target, variables.copies * 1.0)
     program = replace(program, limits=(*program.limits, distance), start=point.values)
-    todo = (rounded.margins < margin - NOTHING) & fits_a_milp(rows)
+    todo = (rounded.margins < margin - ZERO_MARGIN) & fits_a_milp(rows)
     solution = session.within(NEAREST_SECONDS).sharing(todo.sum()).solve(program.within(todo))
     return nearer(point, point.rounded(solution.values))
 
@@ -80,7 +81,7 @@ def _frozen(point: Point) -> Array:
 
 def _smooth(real: Point, session: Session) -> Point:
     """A start that rounds well: least-norm, a little below a margin that rounding would lose."""
-    if not real.margin > NOTHING:
+    if not real.margin > ZERO_MARGIN:
         return real
     return shrink(real, real.margin, session.loosened(0.01), 0.99 * real.margin)[0].filled()
 
@@ -120,11 +121,13 @@ def improve(point: Point, bounds: Array, session: Session, enough: float) -> tup
     turn = np.where(fits_a_milp(rows), 0.3 if rows.variables.parts > 1 else np.inf, 0)
     while not budget.deadline.passed:
         # Parts that store nothing are settled first: they may need self-feedback.
-        failing = (point.margins <= NOTHING) & (bounds > NOTHING)
-        hopeful = bounds[bounds > NOTHING].min(initial=np.inf)
+        failing = (point.margins <= ZERO_MARGIN) & (bounds > ZERO_MARGIN)
+        hopeful = bounds[bounds > ZERO_MARGIN].min(initial=np.inf)
         ceiling = min(hopeful, enough)
-        todo = (point.margins < ceiling * (1 - max(budget.gap, NOTHING))) & (bounds > NOTHING)
-        todo &= (turn > 0) & (failing if bounds.min() <= NOTHING else True)
+        todo = (point.margins < ceiling * (1 - max(budget.gap, ZERO_MARGIN))) & (
+            bounds > ZERO_MARGIN
+        )
+        todo &= (turn > 0) & (failing if bounds.min() <= ZERO_MARGIN else True)
         if not todo.any():
             break
         order = np.lexsort((point.margins, np.where(failing, turn, 0), ~failing, ~todo))
@@ -140,6 +143,4 @@ def improve(point: Point, bounds: Array, session: Session, enough: float) -> tup
             chosen & (proved < ceiling * (1 - 1e-7)), np.minimum(bounds, proved), bounds
         )
         turn[chosen] = np.where(solution.stops[chosen] == "limit", 2 * turn[chosen], 0)
-    if step := Grid(rows.variables).margin_step:
-        bounds = np.floor(bounds / step + 1e-6) * step
-    return point, np.maximum(bounds, point.margins)
+    return point, Quantizer(rows.variables).floored(bounds)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from amopt.analysis.attractors import Count
-from amopt.analysis.census import bits, census
-from amopt.analysis.counting import Sweep, TooLarge
+from amopt.analysis.census import census
+from amopt.analysis.counting import Elimination, TooLarge
 from amopt.analysis.sampling import affordable
 from amopt.analysis.search import find_fixed_points
 from amopt.core.dynamics import CYCLE, Gates, iterate
 from amopt.core.network import Network
-from amopt.core.patterns import distinct_rows, find_rows
+from amopt.core.patterns import bits, distinct_rows, find_rows
 from amopt.core.types import Array
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.variables import Variables
@@ -64,7 +64,7 @@ def find_faults(network: Network, known: Moves, rng: np.random.Generator, count:
     gates, n = Gates.of(network), network.n
     most = affordable(network, 1500, work=2e7)
     try:
-        total, fixed = Sweep.of(network).states(most, COUNT_WORK * count, rng)
+        total, fixed = Elimination.of(network).states(most, COUNT_WORK * count, rng)
         spurious = Count(total - len(network.memories.distinct), True)
     except TooLarge:
         alive = known.states[(gates.all_at_once(known.states) == known.states).all(axis=1)]

@@ -7,12 +7,11 @@ import numpy as np
 
 from amopt.core.network import Network
 from amopt.core.types import Array
-from amopt.programs.grid import Grid
-from amopt.programs.inequalities import Inequalities
+from amopt.programs.inequalities import Inequalities, least
 from amopt.programs.limits import convex_limits, discrete_limits
-from amopt.programs.program import least
+from amopt.programs.quantizer import Quantizer
 
-NOTHING = 1e-9  # a margin this small, beside weights of size 1, is rounding error
+ZERO_MARGIN = 1e-9  # a margin this small, beside weights of size 1, is rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +26,7 @@ class Point:
     def margins(self) -> Array:
         """One for each independent part, in the variables' unit; −∞ where a limit is broken."""
         variables = self.rows.variables
-        margins = least(self.rows.apply(self.values), self.rows.part, variables.parts)
+        margins = self.rows.margins(self.values)
         for limit in convex_limits(variables) + discrete_limits(variables) * self.exact:
             margins[limit.broken(self.rows, self.values)] = -np.inf
         return margins
@@ -38,7 +37,7 @@ class Point:
 
     @cached_property
     def part(self) -> Array:
-        return self.rows.variables.part[self.rows.variables.owner]
+        return self.rows.variables.part_of
 
     def network(self) -> Network:
         return self.rows.variables.network(self.values, self.exact)
@@ -49,7 +48,7 @@ class Point:
     def rounded(self, values: Array) -> "Point":
         """The exact point for a MILP's answer, which holds numbers such as 2.9999999."""
         values = np.where(abs(values) < 2e-6, 0, values)
-        return Point(self.rows, Grid(self.rows.variables).nearest(values), exact=True)
+        return Point(self.rows, Quantizer(self.rows.variables).nearest(values), exact=True)
 
     def mixed(self, other: Array, share: Array) -> "Point":
         """Each part moved that share of the way to other values."""
@@ -83,10 +82,10 @@ class Point:
         """With the values that are within rounding of zero or a bound exactly there."""
         variables, values = self.rows.variables, self.values.copy()
         for anchor in (np.zeros(len(values)), variables.lower, variables.upper):
-            near = abs(values - anchor) < NOTHING * self.margin
+            near = abs(values - anchor) < ZERO_MARGIN * self.margin
             values[near] = anchor[near]
         values = values.clip(variables.lower, variables.upper)
-        return self.mixed(values, self.at(values).margins >= self.margin * (1 - NOTHING / 10))
+        return self.mixed(values, self.at(values).margins >= self.margin * (1 - ZERO_MARGIN / 10))
 
     def on(self, rows: Inequalities) -> "Point":
         """The same weights over other variables of the same network, within their bounds."""

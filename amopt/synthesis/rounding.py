@@ -4,9 +4,9 @@ import numpy as np
 
 from amopt.core.progress import Deadline, report
 from amopt.core.types import Array
-from amopt.programs.grid import Grid
-from amopt.programs.program import least
-from amopt.synthesis.point import NOTHING, Point
+from amopt.programs.inequalities import least
+from amopt.programs.quantizer import Quantizer
+from amopt.synthesis.point import ZERO_MARGIN, Point
 
 
 def repaired(point: Point, margin: float, steps: int, deadline: Deadline, frozen: Array) -> Point:
@@ -17,16 +17,16 @@ def repaired(point: Point, margin: float, steps: int, deadline: Deadline, frozen
     Variables that are `frozen` do not move.
     """
     rows, variables = point.rows, point.rows.variables
-    grid, values, best = Grid(variables), point.values.copy(), point.values.copy()
+    quantizer, values, best = Quantizer(variables), point.values.copy(), point.values.copy()
     sizes = rows.absolute()
-    moves = np.stack([grid.up(values), grid.down(values)]) - values
+    moves = np.stack([quantizer.up(values), quantizer.down(values)]) - values
     if not moves.any():
         return point
     beta = 0.8 / np.median(abs(moves[moves != 0]))
     weight, reached = np.ones(len(rows)), np.full(variables.parts, -np.inf)
     rng = np.random.default_rng(0)
     for _ in range(steps):
-        slack = rows.apply(values) - margin + NOTHING
+        slack = rows.apply(values) - margin + ZERO_MARGIN
         worst = least(slack, rows.part, variables.parts)
         np.copyto(best, values, where=(worst > reached)[point.part])
         reached = np.maximum(reached, worst)
@@ -46,22 +46,24 @@ def repaired(point: Point, margin: float, steps: int, deadline: Deadline, frozen
         beaten = gain[variables.variable] < top[variables.neuron]
         chosen = (gain > 0) & (np.bincount(variables.variable, beaten, len(values)) == 0)
         values[chosen] += moves[gains[:, chosen].argmax(axis=0), chosen]
-        moves = np.stack([grid.up(values), grid.down(values)]) - values
+        moves = np.stack([quantizer.up(values), quantizer.down(values)]) - values
         stuck = (top <= 0)[rows.neuron] & (slack < 0)
         weight = 1 + (weight * (1 + 0.3 * stuck) - 1).clip(max=1e6) * 0.998
-    return point.or_better(grid.nearest(best))
+    return point.or_better(quantizer.nearest(best))
 
 
 def climbed(point: Point, ceiling: float, deadline: Deadline, frozen: Array) -> Point:
     """Repair for ever larger margins, up to `ceiling`, until an attempt gains nothing."""
     variables = point.rows.variables
-    step = Grid(variables).margin_step or ceiling / 200
+    step = Quantizer(variables).margin_step or ceiling / 200
     steps = int(np.clip(3e7 / (len(variables) + len(point.rows)), 200, 1500))
-    while np.isfinite(point.margin) and point.margin < ceiling - NOTHING and not deadline.passed:
+    while (
+        np.isfinite(point.margin) and point.margin < ceiling - ZERO_MARGIN and not deadline.passed
+    ):
         unit = variables.unit
         report(f"repairing rounded weights: {point.margin * unit:.5g} of {ceiling * unit:.5g}")
         aim = point.margin + step * max(1, (ceiling - point.margin) / step // 3)
         before, point = point.margin, repaired(point, min(aim, ceiling), steps, deadline, frozen)
-        if point.margin <= before + NOTHING:
+        if point.margin <= before + ZERO_MARGIN:
             break
     return point

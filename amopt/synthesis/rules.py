@@ -156,6 +156,11 @@ RULES: dict[str, Callable[[Problem], Network]] = {
 }
 
 
+def check_rule_options(options: dict[str, Any]) -> None:
+    for name in options.keys() & {"objective", "min_margin", "way_out", "bridges", "solver", "gap"}:
+        raise InputError(f"a rule is a fixed recipe, so it takes no `{name}`")
+
+
 def apply_rule(name: str, problem: Problem) -> Network:
     """A rule by name, with as much of the problem's structure as it can take.
 

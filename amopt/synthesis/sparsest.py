@@ -9,14 +9,14 @@ from amopt.core.progress import report
 from amopt.core.types import Array
 from amopt.core.words import counted
 from amopt.programs import steps
+from amopt.programs.devices import Cardinality, Distance
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.limits import Count, Distance
 from amopt.programs.program import Program
-from amopt.solvers.registry import Session
+from amopt.solvers.session import Session
+from amopt.synthesis.attain import attain, wanted_margin
 from amopt.synthesis.convex import widen
 from amopt.synthesis.discrete import fits_a_milp, shrink_exactly
-from amopt.synthesis.margin import attain, wanted_margin
-from amopt.synthesis.point import NOTHING, Point
+from amopt.synthesis.point import ZERO_MARGIN, Point
 from amopt.synthesis.result import Draft
 from amopt.synthesis.rounding import repaired
 from amopt.synthesis.storage import store
@@ -56,7 +56,7 @@ def thinned(point: Point, price: Array, margin: float, session: Session) -> tupl
         elif (found.margins < margin).any():  # cutting tiny values to zero cost a little margin
             on_support = Point(rows, found.values).on(Inequalities.storage(variables.only(~unused)))
             found = found.or_better(widen(on_support, session)[0].on(rows).values)
-        holds = found.margins >= margin * (1 - NOTHING)
+        holds = found.margins >= margin * (1 - ZERO_MARGIN)
         return point.mixed(found.values, holds & (costs(found) < costs(point)))
 
     program = Program.over(rows, "thinning the connections", floor)
@@ -67,7 +67,7 @@ def thinned(point: Point, price: Array, margin: float, session: Session) -> tupl
         point, size = cheaper(point, values), abs(values) + 0.1 * min(floor, 1)
 
     program = steps.exactly(Program.over(rows, "proving the fewest connections", margin))
-    program = replace(program, limits=(*program.limits, Count(price)))
+    program = replace(program, limits=(*program.limits, Cardinality(price)))
     proved = np.zeros(variables.parts)
     for share in (0.3, 0.9):
         todo = (proved < costs(point)) & fits_a_milp(rows)

@@ -4,17 +4,15 @@ import numpy as np
 
 from amopt.core.errors import undecided
 from amopt.core.problem import Problem
-from amopt.core.types import Array
 from amopt.programs import steps
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.program import least
 from amopt.programs.variables import Variables
 from amopt.solvers import highs
 from amopt.solvers.contract import Budget
 from amopt.solvers.native.backend import quick_values
 from amopt.synthesis.conflict import Demand
 from amopt.synthesis.diagnosis import impossible
-from amopt.synthesis.point import NOTHING, Point
+from amopt.synthesis.point import ZERO_MARGIN, Point
 
 
 def store(problem: Problem, budget: Budget) -> Point:
@@ -32,7 +30,7 @@ def _store(variables: Variables, budget: Budget) -> Point:
     optional &= (variables.lower <= 0) & (variables.upper >= 0)
     bare = Inequalities.storage(variables.only(~optional))
     quick = quick_values(steps.any_margin(bare), budget.deadline)
-    unsettled = _margins(bare, quick) < 0.1
+    unsettled = bare.margins(quick) < 0.1
     if not unsettled.any():
         return Point(bare, quick).scaled()
 
@@ -41,26 +39,22 @@ def _store(variables: Variables, budget: Budget) -> Point:
         _store(variables.untied(), budget)
     rows, values = Inequalities.storage(variables), np.zeros(len(variables))
     values[~optional] = quick
-    unsettled = _margins(rows, values) < 0.1
+    unsettled = rows.margins(values) < 0.1
     program = steps.least_feedback(rows) if auto else steps.any_margin(rows)
     solution = highs.solve(program.within(unsettled), budget)
     values = np.where(
         (unsettled & (solution.stops == "solved"))[program.part], solution.values, values
     )
 
-    if (unsettled := _margins(rows, values) <= NOTHING).any():
+    if (unsettled := rows.margins(values) <= ZERO_MARGIN).any():
         # A solver's word "infeasible" proves nothing. The duals of a margin program do.
         found, missed, proofs = Demand(budget).tried(program.within(unsettled).rows)
         if missed.any():
             raise impossible(rows, missed, budget, proofs=proofs)
         values = np.where(unsettled[program.part], found, values)
-        if _margins(rows, values).min() <= NOTHING:
+        if rows.margins(values).min() <= ZERO_MARGIN:
             raise undecided(budget.deadline.passed)
 
-    kept = ~optional | (values > NOTHING * _margins(rows, values)[program.part])
+    kept = ~optional | (values > ZERO_MARGIN * rows.margins(values)[program.part])
     rows = Inequalities.storage(variables.only(kept)) if kept[optional].any() else bare
     return Point(rows, values[kept]).scaled()
-
-
-def _margins(rows: Inequalities, values: Array) -> Array:
-    return least(rows.apply(values), rows.part, rows.variables.parts)

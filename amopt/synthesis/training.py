@@ -12,14 +12,15 @@ from amopt.core.problem import Problem
 from amopt.core.progress import SEARCH_SECONDS, Deadline, report
 from amopt.core.settings import RecallOptions
 from amopt.core.types import Array
-from amopt.programs.grid import Grid
-from amopt.programs.program import least
-from amopt.solvers.registry import Session
+from amopt.programs.inequalities import least
+from amopt.programs.quantizer import Quantizer
+from amopt.solvers.session import Session
 from amopt.synthesis import basins
-from amopt.synthesis.descent import Descent, starting_points
-from amopt.synthesis.point import NOTHING, Point
+from amopt.synthesis.descent import Descent
+from amopt.synthesis.point import ZERO_MARGIN, Point
 from amopt.synthesis.result import Draft
 from amopt.synthesis.rounding import repaired
+from amopt.synthesis.starts import starting_points
 from amopt.synthesis.unrolling import BATCH, Graded, Probes, Threshold
 
 CHECKS = (0.15, 0.5, 0.8, 1.0)  # shares of the training after which the real dynamics judge it
@@ -68,7 +69,7 @@ def recall(problem: Problem, session: Session) -> Draft:
             break
     if small:
         found = basins.annealed(
-            best, floor * (1 - NOTHING), most, rng, deadline.within(0.85 * deadline.left)
+            best, floor * (1 - ZERO_MARGIN), most, rng, deadline.within(0.85 * deadline.left)
         )
         best = found if judge(found) >= rate - 0.01 else best
     if not (spec.graded or spec.discrete):
@@ -89,7 +90,7 @@ def _trained(
     values, model = _start(inner, plain)
     if isinstance(model, Graded) and not spec.min_margin:
         floor = min(floor, GRADED_FLOOR / model.gain)
-    descent, grid = Descent(rows, values, floor, session.budget), Grid(variables)
+    descent, quantizer = Descent(rows, values, floor, session.budget), Quantizer(variables)
     # Correlated patterns, such as glyphs, would otherwise be learnt along a few directions only.
     whitening = np.linalg.inv(inputs.T @ inputs / len(inputs) + np.eye(n + 1))
     size = np.sqrt(np.bincount(inner.part, values**2) / np.bincount(inner.part).clip(min=1))
@@ -110,12 +111,12 @@ def _trained(
                 point = repaired(
                     point.rounded(point.values), floor, 500, session.budget.deadline, frozen
                 )
-            if point.margin >= floor * (1 - NOTHING):
+            if point.margin >= floor * (1 - ZERO_MARGIN):
                 yield point
         if not checks:
             return
-        report("training for recall", done, 1.001)
-        now = grid.nearest(descent.values) if spec.discrete and done > 0.3 else descent.values
+        report("training for recall", done, 1)
+        now = quantizer.nearest(descent.values) if spec.discrete and done > 0.3 else descent.values
         gradient = model.gradient(variables.dense(now), *probes.batch())
         allowed = variables.dense(variables.summed(gradient) / variables.copies)
         descent.step(

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from amopt.core.errors import Infeasible, NoNetwork, undecided
+from amopt.core.errors import NoNetwork, undecided
 from amopt.core.problem import Problem
 from amopt.core.progress import report
 from amopt.core.structure import off_diagonal
 from amopt.core.types import Array
-from amopt.core.words import counted, listed
-from amopt.programs.grid import Grid
-from amopt.solvers.registry import Session
-from amopt.synthesis.margin import LEAST, attain, feasible, wanted_margin
+from amopt.core.words import counted, links, listed
+from amopt.programs.quantizer import Quantizer
+from amopt.solvers.session import Session
+from amopt.synthesis.attain import STORAGE_MARGIN, attain, wanted_margin
+from amopt.synthesis.diagnosis import Clashes
+from amopt.synthesis.margin import feasible
 from amopt.synthesis.result import Draft
 from amopt.synthesis.sparsest import thinned
 from amopt.synthesis.storage import store
@@ -29,14 +31,14 @@ def fewer_patterns(problem: Problem, session: Session) -> tuple[Problem, Draft, 
     """
     rows = problem.patterns.distinct
     conflicts: list[Array] = []
-    quiet = replace(session, budget=replace(session.budget, explains=False))
+    quiet = session.unexplained()
 
     def attempt(kept: Array) -> Draft | None:
         try:
             return feasible(replace(problem, patterns=problem.patterns[rows[kept]]), quiet)
-        except Infeasible as failure:
+        except Clashes as failure:
             at = np.flatnonzero(kept)
-            conflicts.extend(np.isin(np.arange(len(rows)), at[list(s)]) for s in failure.clashes)
+            conflicts.extend(np.isin(np.arange(len(rows)), at[list(s)]) for s in failure.sets)
         except NoNetwork:
             pass
         return None
@@ -44,6 +46,8 @@ def fewer_patterns(problem: Problem, session: Session) -> tuple[Problem, Draft, 
     best, draft = np.zeros(len(rows), bool), None
     for k in range(len(rows)):  # first a subset to which no pattern can be added
         report("choosing patterns", k, len(rows))
+        if session.budget.deadline.passed:
+            break
         if found := attempt(trial := best | (np.arange(len(rows)) == k)):
             best, draft = trial, found
     most = len(rows)
@@ -58,6 +62,7 @@ def fewer_patterns(problem: Problem, session: Session) -> tuple[Problem, Draft, 
         elif len(conflicts) == known:
             break
     if draft is None:
+        feasible(replace(problem, patterns=problem.patterns[:1]), session)  # says why not even one
         raise undecided(session.budget.deadline.passed)
     out = listed(problem.patterns.label(k) for k in rows[~best])
     proof = "no subset is larger" if best.sum() >= most else f"at most {most} could be"
@@ -87,7 +92,7 @@ def more_connections(problem: Problem, session: Session) -> tuple[Problem, Draft
     opened = problem.without_structure()
     start = store(opened, session.budget)
     variables = start.rows.variables
-    margin = wanted_margin(variables) or Grid(variables).margin_step or LEAST
+    margin = wanted_margin(variables) or Quantizer(variables).margin_step or STORAGE_MARGIN
     point = attain(start, session, margin)[0]
     variables = point.rows.variables
     had = np.column_stack([problem.links.toarray(), np.zeros(variables.n)])
@@ -95,9 +100,9 @@ def more_connections(problem: Problem, session: Session) -> tuple[Problem, Draft
     point, fewest = thinned(point, price, min(margin, point.margin), session)
     network = point.network()
     added = off_diagonal(network.weights != 0) > problem.links
-    links = listed((f"{j} → {i}" for i, j in zip(*added.nonzero(), strict=True)), most=20)
+    which = links(zip(*added.nonzero(), strict=True), most=20)
     proof = "no fewer will do" if added.nnz <= fewest else f"at least {fewest} are needed"
-    note = f"{counted(added.nnz, 'connection')} added ({proof}): {links}"
+    note = f"{counted(added.nnz, 'connection')} added ({proof}): {which}"
     return opened.changed(mask=problem.links + added), Draft(network), note
 
 

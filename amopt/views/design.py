@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any
 from amopt.analysis.verify import Verification
 from amopt.core.errors import NoNetwork
 from amopt.core.network import Network
-from amopt.core.words import counted, listed
+from amopt.core.problem import Problem
+from amopt.core.words import counted, links, listed
 from amopt.views.drawing import table
 
 if TYPE_CHECKING:
     from amopt.synthesis.result import Result
+
+WAY_OUT = ("or", "let `way_out` patterns, or `way_out` connections, find the least change")
 
 Rows = list[tuple[str, str]]
 
@@ -47,16 +50,18 @@ def failure_facts(failure: NoNetwork) -> dict[str, Any]:
     return facts | {"self_feedback": [], "conflict": conflict, "message": str(failure)}
 
 
-def failure_lines(failure: NoNetwork, patterns: str) -> list[str]:
-    rows = [("status", failure.status), ("patterns", patterns)]
+def failure_lines(failure: NoNetwork, problem: Problem) -> list[str]:
+    rows = [("status", failure.status), ("patterns", str(problem.patterns))]
     if conflict := failure.conflict:
-        rows.append(("conflict", str(failure).partition(". To lift this")[0]))
+        rows.append(("conflict", conflict.reason))
+        if conflict.others:
+            rows.append(
+                ("also", f"{counted(conflict.others, 'other part')} of the network would fail")
+            )
         if not conflict.minimal:
             rows.append(("note", "time ran out before this conflict was shown to be minimal"))
         rows += [("or" if k else "to lift it", way) for k, way in enumerate(conflict.remedies)]
-        rows.append(
-            ("or", "let `way_out` patterns, or `way_out` connections, find the least change")
-        )
+        rows += [] if problem.spec.way_out else [WAY_OUT]
     else:
         rows.append(("why", str(failure)))
     return table(rows)
@@ -116,8 +121,12 @@ def _structure(result: "Result") -> Rows:
         if result.network.dynamics != "cnn":
             rows.append(("cycles", f"{purity.cycling:.1%} of runs from random states end in one"))
         if purity.bridges is not None:
-            links = listed((f"{j} → {i}" for i, j in purity.bridges), most=8)
-            rows.append(("bridges", f"{len(purity.bridges)}: {links}" if links else "none"))
+            rows.append(
+                (
+                    "bridges",
+                    f"{len(purity.bridges)}: {links(purity.bridges)}" if purity.bridges else "none",
+                )
+            )
     return rows
 
 

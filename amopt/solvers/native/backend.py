@@ -12,7 +12,7 @@ from amopt.solvers import highs
 from amopt.solvers.contract import Budget, Solution, Solver, merged
 from amopt.solvers.native import newton
 from amopt.solvers.native.ascent import ascend, climb, residuals
-from amopt.solvers.native.saddle import LOOK_EVERY, play
+from amopt.solvers.native.saddle import LOOK_EVERY, primal_dual
 
 EXACT = 1e-10
 TINY = 3000  # terms of a coupled program up to which HiGHS is as quick
@@ -83,7 +83,7 @@ def _widest_coupled(program: Program, budget: Budget) -> Solution:
     best = Solution.nothing(program)
     tolerance, steps = _effort(program, budget)
     margin, bound = program.slack(best.values).min(), np.inf
-    for look, (values, duals) in enumerate(play(program, best.values) if steps else ()):
+    for look, (values, duals) in enumerate(primal_dual(program, best.values) if steps else ()):
         if (found := program.slack(values).min()) > margin:
             margin, best = found, best._replace(values=values)
         if (found := program.bounds(duals).min()) < bound:
@@ -158,7 +158,7 @@ def _least_single(program: Program, budget: Budget) -> Solution:
         if count % 20 == 0 or count >= steps:
             unsolved = rows.part[residuals(duals, shortfall, program.price) > tolerance]
             share = _share(program, unsolved)
-            report(program.name, 1 - share, 1.001)
+            report(program.name, 1 - share, 1)
             if count >= steps or share < 5 * FEW or budget.deadline.passed:
                 break
     todo = np.bincount(unsolved, minlength=program.parts) > 0

@@ -15,7 +15,7 @@ from amopt.programs.program import Program
 LOOK_EVERY = 20  # steps
 
 
-def play(program: Program, values: Array) -> Iterator[tuple[Array, Array]]:
+def primal_dual(program: Program, values: Array) -> Iterator[tuple[Array, Array]]:
     """Values and duals, ever nearer the largest margin over all parts. It never ends."""
     rows, copies = program.rows, program.rows.variables.copies
     norm = np.sqrt(rows.norms[rows.part].max())

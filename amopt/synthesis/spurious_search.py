@@ -9,9 +9,9 @@ import numpy as np
 from amopt.analysis.sampling import noisy_probes
 from amopt.core.progress import Deadline, report
 from amopt.programs import steps
-from amopt.programs.limits import Cuts
+from amopt.programs.devices import Cuts
 from amopt.programs.program import Program
-from amopt.solvers.registry import Session
+from amopt.solvers.session import Session
 from amopt.synthesis.descent import Descent
 from amopt.synthesis.faults import Faults, Moves, SoftCount, cuts, find_faults, homeward
 from amopt.synthesis.point import Point

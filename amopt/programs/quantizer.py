@@ -14,7 +14,7 @@ NUDGE = 1e-7  # in the variables' unit: more than rounding, and less than any st
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Quantizer:
     """Rounding and stepping, in the variables' unit. Variables with no scale stay real."""
 
     variables: Variables
@@ -41,6 +41,11 @@ class Grid:
         held = variables.held(variables.lower)
         is_whole = variables.problem.spec.whole and np.allclose(held, held.round(), 0, 1e-9)
         return 1 / variables.unit if is_whole else 0.0
+
+    def floored(self, margins: Array) -> Array:
+        """Bounds on margins, down to the next one that exists."""
+        step = self.margin_step
+        return np.floor(margins / step + 1e-6) * step if step else margins
 
     def _moved(self, values: Array, real: Array, move: Callable[[Scale, Array], Array]) -> Array:
         variables, moved = self.variables, real.copy()

@@ -1,0 +1,18 @@
+"""The example models that come with amopt."""
+
+import shutil
+from pathlib import Path
+
+from amopt.core.types import FilePath
+from amopt.io.files import about
+
+PACKAGE = Path(__file__).parent.parent
+
+
+def examples(folder: FilePath) -> list[Path]:
+    """Copy the examples to a folder that does not exist yet, and list its model files."""
+    # A wheel holds them inside the package; a checkout, beside it.
+    source = next(filter(Path.is_dir, (PACKAGE / "models", PACKAGE.parent / "models")))
+    with about(folder) as target:
+        shutil.copytree(source, target, copy_function=shutil.copyfile)
+        return sorted(target.glob("*.toml"))

@@ -1,0 +1,54 @@
+"""Every example in the README and the docs runs."""
+
+import re
+import shlex
+import shutil
+
+import matplotlib
+import pytest
+from oracles import MODELS
+
+from amopt.cli.parser import COMMANDS
+from amopt.io.models import Model
+
+ROOT = MODELS.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_examples_run_and_links_lead_somewhere(page, cli, tmp_path, monkeypatch):
+    shutil.copytree(MODELS, tmp_path / "models")
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("Agg")
+    text, names = page.read_text(encoding="utf-8"), {}
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(code, names)
+        elif language == "toml":
+            (tmp_path / "models" / "example.toml").write_text(code)
+            assert cli("design", "models/example.toml")[0] == 0
+        for command in re.findall(r"(?:^|&& )amopt ([^&\n]*)", code, re.MULTILINE) * (
+            language == "sh"
+        ):
+            assert cli(*shlex.split(command))[0] == 0, command
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
+
+
+def test_every_option_is_documented_as_it_is_declared():
+    text = (ROOT / "docs" / "options.md").read_text(encoding="utf-8")
+    for options in {options for command in COMMANDS.values() for options in command[2]}:
+        for name, field in options.model_fields.items():
+            assert f"`{name}`" in text
+            assert field.description in text
+
+
+@pytest.mark.parametrize("path", sorted(MODELS.glob("*.toml")), ids=lambda path: path.stem)
+def test_every_model_file_is_sound(path):
+    assert Model.of(path).problem().links.nnz
+
+
+def test_the_bundled_examples_are_copied_and_overwrite_nothing(cli, tmp_path):
+    assert cli("examples", tmp_path / "new")[0] == 0
+    assert cli("design", tmp_path / "new" / "liu-michel.toml", "--json")[1]["margin"] == 15
+    assert cli("examples", tmp_path / "new")[0] == 2
