@@ -56,9 +56,9 @@ def cvxpy_symmetric(patterns, mask, gap):
     matrix = sparse.csr_array((terms, (rows.ravel(), columns)))
     copies = np.append(np.full(len(i), 2.0), np.ones(n))
 
-    def race(build, good):
-        best = (60.0, None, None)
-        for name, solver, options in _entrants(gap):
+    def race(build, good, skip=0):
+        best = (20.0, None, None)
+        for name, solver, options in list(_entrants(gap))[skip:]:
             limit = {"time_limit_secs" if solver == "SCS" else "time_limit": best[0]}
             start, v = time.perf_counter(), cp.Variable(len(copies), bounds=[-1, 1])
             try:
@@ -87,21 +87,19 @@ def cvxpy_symmetric(patterns, mask, gap):
     qp = race(
         lambda v: cp.Problem(cp.Minimize(copies @ cp.square(v)), [matrix @ v >= target]),
         lambda margin, _: margin >= (1 - gap) * min(bounds),
+        skip=1,  # HiGHS's ipx takes no QP
     )
     return qp[2], lp[0] + qp[0], f"{lp[1]} + {qp[1]}"
 
 
 def _entrants(gap):
-    """First-order solvers enter at three tolerances, since the loosest that works is not known."""
+    """First-order solvers enter at two tolerances, since the loosest that works is not known."""
     yield "HiGHS", "HIGHS", {"highs_options": {"solver": "ipx", "run_crossover": "off"}}
-    tolerances = dict.fromkeys(("tol_gap_rel", "tol_gap_abs", "tol_feas"), gap / 10)
-    yield "Clarabel", "CLARABEL", tolerances
-    for eps in (gap / 10, gap / 100, gap / 1000):
-        yield (
-            "OSQP",
-            "OSQP",
-            {"eps_abs": eps, "eps_rel": eps, "max_iter": 10**5, "polishing": False},
-        )
+    yield "Clarabel", "CLARABEL", dict.fromkeys(("tol_gap_rel", "tol_gap_abs", "tol_feas"), gap / 10)
+    for eps in (gap / 10, gap / 300):
+        tolerances = {"eps_abs": eps, "eps_rel": eps}
+        yield "SCS", "SCS", tolerances
+        yield "OSQP", "OSQP", tolerances | {"max_iter": 10**5, "polishing": False}
 
 
 def numpy_census(weights, bias):
