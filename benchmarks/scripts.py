@@ -95,7 +95,11 @@ def cvxpy_symmetric(patterns, mask, gap):
 def _entrants(gap):
     """First-order solvers enter at two tolerances, since the loosest that works is not known."""
     yield "HiGHS", "HIGHS", {"highs_options": {"solver": "ipx", "run_crossover": "off"}}
-    yield "Clarabel", "CLARABEL", dict.fromkeys(("tol_gap_rel", "tol_gap_abs", "tol_feas"), gap / 10)
+    yield (
+        "Clarabel",
+        "CLARABEL",
+        dict.fromkeys(("tol_gap_rel", "tol_gap_abs", "tol_feas"), gap / 10),
+    )
     for eps in (gap / 10, gap / 300):
         tolerances = {"eps_abs": eps, "eps_rel": eps}
         yield "SCS", "SCS", tolerances

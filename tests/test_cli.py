@@ -78,7 +78,8 @@ def test_errors_name_flags_and_files(cli, write, tmp_path):
 def test_help_and_design_load_only_what_they_need():
     code = (
         "import sys, amopt, amopt.cli.main; assert 'scipy' not in sys.modules;"
-        "amopt.design([[1, -1]]); assert not {'cvxpy', 'matplotlib', 'numba'} & set(sys.modules)"
+        "amopt.design([[1, -1]]); assert not {'cvxpy', 'matplotlib', 'numba'} & set(sys.modules);"
+        "[getattr(amopt, name) for name in amopt.__all__]"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -63,6 +63,7 @@ def test_the_stick_of_the_paper():
     assert [amopt.analyze(n).fixed_points for n in (first, second, network)] == [2, 3, 3]
     disjoint = amopt.design(STICK, group=[[0, 1], [2]], objective="spurious")
     assert oracles.fixed_points(disjoint.network).tolist() == [[0, 0, 0], [0, 0, 1], *STICK[1::-1]]
+    assert len(oracles.fixed_points(amopt.design(MODELS / "stick.toml").network)) == 3
     with pytest.raises(amopt.InputError, match="do not allow"):
         Expansion([[0, 1], [2]]).expand(network)
 

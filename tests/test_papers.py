@@ -1,5 +1,6 @@
 """The figures of docs/papers.md."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -49,8 +50,9 @@ def test_table_1(network, stable, basins, neighbours):
 def test_example_2_and_its_table():
     analysis = amopt.analyze(amopt.design(MODELS / "quadrants.toml").network)
     assert analysis.fixed_points == 14_007
-    assert analysis.basins[:3] == [240, 16, 2420]
-    assert min(analysis.basins) > 0
+    page = (MODELS.parent / "docs" / "papers.md").read_text(encoding="utf-8")
+    for label, basin in zip(LETTERS.labels, analysis.basins, strict=True):
+        assert re.search(rf"\| {label} \| [\d,]+ \| {basin:,} \|", page)
 
 
 def test_example_2_defeats_the_other_methods():

@@ -66,7 +66,9 @@ def basins(analysis: Analysis, ax: Any = None) -> Any:
         [s.value for s in shares],
         yerr=errors if sampled else None,
         color=COLOURS[0],
+        error_kw={"ecolor": "0.4", "capsize": 2, "linewidth": 0.8},
     )
+    ax.set_ylim(0, max(ax.get_ylim()[1], 0.05))
     labels = [literal(memories.label(k).removeprefix("pattern ")) for k in rows[:MOST_BARS]]
     ax.set_xticks(range(len(shares)), labels, rotation=90 * (max(map(len, labels)) > 2))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
