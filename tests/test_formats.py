@@ -167,3 +167,38 @@ def test_any_table_of_weights_gives_a_verdict_or_a_message(samples, text, option
         assert amopt.design(patterns, objective="feasible", **{option: file}).margin > 0
     except (amopt.InputError, amopt.Infeasible) as error:
         assert str(error)
+
+
+def test_images_with_no_dark_or_no_light_pixel_need_a_threshold(tmp_path):
+    Image.fromarray(np.uint8(1 - ON)).save(tmp_path / "p.png")
+    with pytest.raises(amopt.InputError, match="from 0 to 1 of 255"):
+        amopt.read_patterns(tmp_path)
+    assert amopt.read_patterns(tmp_path, threshold=0.5).on.tolist() == [ON.ravel().tolist()]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("about 0.9,.2,.3\n.1,.7,.8\n.6,.1,.2\n", "line 1, column 1"),
+        ("a,b,c\n.1,.7,\n.6,.1,\n", "line 2, column 3: this cell is empty"),
+    ],
+)
+def test_a_fault_in_a_grey_table_costs_no_neuron(write, text, message):
+    with pytest.raises(amopt.InputError, match=message):
+        amopt.read_patterns(write("p.csv", text), threshold=0.5)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "row,col,value\n1,0,0.5\n",
+        "0 1 {'weight': 0.5}\n",
+        "\t\t\t\n0.5\t\t\t\n\t\t\t\n\t\t\t\n",
+        ";;;\n0,5;;;\n;;;\n;;;\n",
+        "0,1,2,3\n,,,\n0.5,,,\n,,,\n,,,\n",
+        ",0,1,2,3\n0,,,,\n1,0.5,,,\n2,,,,\n3,,,,\n",
+    ],
+)
+def test_stuck_cells_as_people_list_them(write, text):
+    fixed = amopt.design([[1, 1, 1, 1]], fixed=write("f.csv", text)).network.spec.fixed
+    assert (np.argwhere(np.isfinite(fixed)).tolist(), fixed[1, 0]) == ([[1, 0]], 0.5)

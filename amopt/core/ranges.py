@@ -92,6 +92,6 @@ def scales(spec: Spec) -> tuple[Scale | None, Scale | None, Scale | None]:
 
 def no_value(row: int, column: int) -> InputError:
     return InputError(
-        f"no value is left for the weight in row {row}, column {column}: its bounds, sign, fixed "
-        "value and levels, and those of the weights tied to it, contradict each other"
+        f"no value is left for the weight in row {row}, column {column}: `max_weight`, its own "
+        "bounds, sign, fixed value and levels, and those of weights tied to it, do not all agree"
     )

@@ -51,7 +51,7 @@ def the_array(arrays: dict[str, Any], usual: str, chosen: str | None = None) -> 
         return arrays[name]
     if len(arrays) != 1 or chosen:
         how = "choose one with `array`" if usual in ("patterns", "probes") else f"name one {usual}"
-        raise InputError(f"it holds the arrays {listed(arrays) or 'of no numbers'}; {how}")
+        raise InputError(f"it holds the arrays {listed(arrays)}; {how}")
     return next(iter(arrays.values()))
 
 
@@ -67,4 +67,9 @@ def _read_mat(file: Any) -> dict[str, Any]:
         raise InputError("this is not a whole MATLAB file") from None
     arrays = {name: value for name, value in content.items() if not name.startswith("__")}
     numeric = {name: value for name, value in arrays.items() if value.dtype.kind in "biuf"}
+    if not numeric:
+        raise InputError(
+            "it holds no numeric array; save the patterns as one, not in a struct or cell"
+        )
+    numeric = {name: a for name, a in numeric.items() if a.shape != (1, 1)} or numeric
     return {name: a if isinstance(a, np.ndarray) else a.toarray() for name, a in numeric.items()}

@@ -23,15 +23,22 @@ def read_images(path: Path, threshold: float | None) -> Table:
     Dark means under `threshold` on a scale from 0 to 255; by default, the darker half.
     """
     files = [path] if path.is_file() else _images_in(path)
-    pictures: list[Array] = []
+    greys: list[Array] = []
     for file in files:
         with blame(file.name) if path.is_dir() else nullcontext():
-            pictures.append(_lightness(file) < (127.5 if threshold is None else threshold))
-            if pictures[-1].shape != pictures[0].shape:
-                ours, first = ("x".join(map(str, pictures[k].shape)) for k in (-1, 0))
+            greys.append(_lightness(file))
+            if greys[-1].shape != greys[0].shape:
+                ours, first = ("x".join(map(str, greys[k].shape)) for k in (-1, 0))
                 raise InputError(f"this image is {ours}, and {files[0].name} is {first}")
-        check_size(len(files), pictures[0].size)
-    return _table(np.array(pictures), tuple(file.stem for file in files))
+        check_size(len(files), greys[0].size)
+    grey = np.array(greys)
+    on = grey < (127.5 if threshold is None else threshold)
+    if threshold is None and on.all() == on.any():
+        raise InputError(
+            f"laid on white, every pixel is {'dark' if on.any() else 'light'}: the greys run from "
+            f"{grey.min():.3g} to {grey.max():.3g} of 255. Give a `threshold`, under which is on"
+        )
+    return _table(on, tuple(file.stem for file in files))
 
 
 def read_font(path: Path, characters: str | None) -> Table:
@@ -86,7 +93,11 @@ def _lightness(file: Path) -> Array:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
             check_size(1, image.width * image.height)
+            if getattr(image, "n_frames", 1) > 1:
+                raise InputError("this image has several frames; save each as a file of its own")
             upright = ImageOps.exif_transpose(image)
+            if upright.mode == "F":
+                return np.array(upright)
             if upright.mode.startswith("I"):  # 16 bits, which a conversion would clip
                 return np.array(upright) / 257
             white = Image.new("RGBA", upright.size, "white")

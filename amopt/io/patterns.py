@@ -82,14 +82,12 @@ def _read(file: Path, shape: Shape | None, how: ReadOptions, usual: str) -> Tabl
         if suffix == ".mat" and "columns" not in how.model_fields_set:
             logger.info(f"{file.name}: each row is read as a pattern; for columns, give `columns`")
         return _settled(_from_array(array, how), how)
-    if suffix in WORKBOOKS:
-        rows = read_sheet(file, how.array)
-    else:
-        lines = read_lines(file)
-        if pictures.are_drawn(lines) or _digits_are_pictures(lines, shape):
-            _check_rows(how)
-            return pictures.parse(lines)
-        rows = tables.split(lines)
+    cells = read_sheet(file, how.array) if suffix in WORKBOOKS else None
+    lines = read_lines(file) if cells is None else [(at, ",".join(row)) for at, row in cells]
+    if (cells is None and pictures.are_drawn(lines)) or _digits_are_pictures(lines, shape):
+        _check_rows(how)
+        return pictures.parse(lines)
+    rows = tables.split(lines) if cells is None else cells
     table = tables.parse(rows if how.empty is None else tables.filled(rows, str(how.empty)))
     if table.aside:
         logger.info(f"{file.name}: {table.aside}")

@@ -62,19 +62,22 @@ def number(cell: str) -> float | None:
         return WORDS.get(cell.lower())
 
 
-def split(lines: list[Line]) -> list[Cells]:
-    """Cells, by the separator that yields the most numbers."""
-    lines = [(at, BRACKETS.sub("", text)) for at, text in lines if text.strip(" \t|-:")]
+def split(lines: list[Line], gaps: bool = False) -> list[Cells]:
+    """Cells, by the separator that yields the most numbers. With `gaps`, empty cells count too."""
+    lines = [
+        (at, BRACKETS.sub("", text)) for at, text in lines if text.strip(" |-:" + "\t" * (not gaps))
+    ]
     comments = [line for line in lines if COMMENT.match(line[1])]
-    lines = [line for line in lines if not COMMENT.match(line[1]) and line[1].strip()]
-    if all(text.rstrip().endswith(";") for _, text in lines[:-1]):  # as in MATLAB
+    lines = [line for line in lines if not COMMENT.match(line[1]) and line[1].strip(" ")]
+    if not gaps and all(text.rstrip().endswith(";") for _, text in lines[:-1]):  # as in MATLAB
         lines = [(at, text.rstrip().removesuffix(";")) for at, text in lines]
     # NumPy writes its header as a comment.
     above = [(at, text.lstrip("# ")) for at, text in comments if lines and at == lines[0][0] - 1]
     sample = [text for _, text in lines[-20:]]
 
     def numbers_found(separator: str) -> int:
-        return sum(number(cell) is not None for text in sample for cell in _cells(text, separator))
+        cells = (cell for text in sample for cell in _cells(text, separator))
+        return sum(number(cell) is not None or (gaps and not cell) for cell in cells)
 
     separator = max(SEPARATORS, key=numbers_found)
     rows = [(at, _cells(text, separator)) for at, text in lines]
@@ -109,8 +112,15 @@ def parse(rows: list[Cells], gaps: bool = False) -> Table:
     while first < len(rows) - 1 and _is_heading(rows[first][1], numeric[first], usual):
         first += 1
     body = rows[first:]
-    above = rows[first - 1][1] if first else []
     widest = max(len(cells) for _, cells in body)
+    # The header is the last heading, unless one above it, over a row of units, names a label.
+    full = [cells for _, cells in rows[:first] if len(cells) >= widest > 1]
+    labelled = [
+        cells for cells in full if any(LABEL_HEADER.fullmatch(c.lower() or "?") for c in cells)
+    ]
+    above = labelled[0] if labelled else rows[first - 1][1] if first else []
+    if all(written[at] >= len(above) for at, _ in body):
+        widest = max(widest, len(above))
     if all(written[at] >= widest for at, _ in body):  # no row is short: its last cells are empty
         body = [(at, cells + [""] * (widest - len(cells))) for at, cells in body]
     width = _common_width(body, len(above))
@@ -179,6 +189,12 @@ def _counts_up(cells: Sequence[str], least: int) -> bool:
     return all(number(cell) == first + k for k, cell in enumerate(cells))
 
 
+def is_header(cells: list[str]) -> bool:
+    """Whether a row names or numbers its columns."""
+    named = all(number(cell) is None and not MISSING.fullmatch(cell) for cell in cells[1:])
+    return named or _counts_up(cells[not cells[0] :], least=2)
+
+
 def _is_heading(cells: list[str], numeric: int, usual: int) -> bool:
     """A title or a header. A row of data with a slip in it is neither, and must be reported."""
     if _counts_up(cells[number(cells[0]) is None :], least=1 if not cells[0] else 2):
@@ -204,12 +220,18 @@ def _data_columns(
 ) -> tuple[list[int], tuple[str, ...]]:
     """The columns that are left when labels and indices are taken off both ends, and the labels."""
 
+    inner = {number(cell) for column in columns[2:-1] or columns[1:-1] for cell in column}
+    grey = bool(inner - {None, -1, 0, 1})
+
     def states(k: int) -> int:
-        return sum(number(cell) in (-1, 0, 1) for cell in columns[k])
+        """Cells that could be data: states, or any number in a table of grey values."""
+        return sum(number(c) is not None and (grey or number(c) in (-1, 0, 1)) for c in columns[k])
 
     def is_text(k: int) -> bool:
         words = any(number(cell) is None and not MISSING.fullmatch(cell) for cell in columns[k])
-        return not any(columns[k]) or (words and 2 * states(k) < len(columns[k]))
+        return not any([*columns[k], *header[k : k + 1]]) or (
+            words and 2 * states(k) < len(columns[k])
+        )
 
     def is_label(k: int) -> bool:
         title = header[k].lower() if header else "?"

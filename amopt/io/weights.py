@@ -1,19 +1,25 @@
 """Files with a number for each weight: masks, signs, bounds and fixed values."""
 
+import re
+
 import numpy as np
 from scipy import sparse
 
 from amopt.core.errors import InputError
 from amopt.core.patterns import Patterns, numbers
+from amopt.core.progress import logger
 from amopt.core.ranges import BOUNDS
 from amopt.core.types import Array, FilePath, Matrix
+from amopt.core.words import counted
 from amopt.io import pictures, tables
 from amopt.io.arrays import ARRAY_FILES, read_arrays, the_array
 from amopt.io.files import about, read_lines
 from amopt.io.spreadsheets import WORKBOOKS, read_sheet
 from amopt.io.tables import MISSING, Cells, number
 
-EDGE_HEADERS = (["source", "target"], ["from", "to"], ["pre", "post"])
+SOURCES = {"source", "from", "pre", "regulator", "col", "column", "j"}
+TARGETS = {"target", "to", "post", "row", "i"}
+NETWORKX_DATA = re.compile(r"\{(?:.*'weight': *([^,}]+))?.*\}\s*$")
 SIGN_WORDS = {"+": 1.0, "-": -1.0, "activation": 1.0, "inhibition": -1.0}
 
 
@@ -27,7 +33,8 @@ def read_square(path: FilePath, name: str, patterns: Patterns) -> Matrix:
         if name == "mask" and pictures.are_drawn(lines):
             drawn = pictures.parse(lines)
             return (drawn.values > 0).reshape(-1, drawn.shape[1] if drawn.shape else 1)
-        rows = read_sheet(file) if is_workbook else tables.split(lines)
+        lines = [(at, NETWORKX_DATA.sub(r"\1", text)) for at, text in lines]
+        rows = read_sheet(file) if is_workbook else tables.split(lines, gaps=name in BOUNDS)
         if _are_edges(rows, patterns):
             return _from_edges(rows, name, patterns)
         table = tables.parse(
@@ -45,7 +52,7 @@ def read_square(path: FilePath, name: str, patterns: Patterns) -> Matrix:
 def _with_gaps(rows: list[Cells], n: int) -> list[Cells]:
     """Empty cells as NaN, so that they keep their places."""
     wide = [(at, cells) for at, cells in rows if len(cells) >= n]
-    surplus = len(wide) - n
+    surplus = len(wide) - n - bool(wide and tables.is_header(wide[0][1]))
     while surplus > 0 and not any(wide[-1][1]):
         wide, surplus = wide[:-1], surplus - 1
     return [
@@ -59,19 +66,22 @@ def _are_edges(rows: list[Cells], patterns: Patterns) -> bool:
     if not cells or not all(2 <= len(row) <= 3 for row in cells[-3:]):
         return False
     named = all(number(cell) is None and not MISSING.fullmatch(cell) for cell in cells[-1][:2])
-    return named or patterns.n > 3 or any(row[:2] in EDGE_HEADERS for row in cells[:2])
+    return named or patterns.n > 3 or any(row[0] in SOURCES | TARGETS for row in cells[:2])
 
 
 def _from_edges(rows: list[Cells], name: str, patterns: Patterns) -> Matrix:
-    """Lines of "source target value": the target listens to the source."""
+    """Lines of "source target value": the target listens to the source. A header may swap them."""
     n = patterns.n
     neuron = {str(i): i for i in range(n)} | {w.casefold(): i for i, w in enumerate(patterns.names)}
     values: dict[tuple[int, int], float] = {}
+    source, target = 0, 1
     for at, row in rows:
         cells = [cell.casefold() for cell in row if cell]
         unknown = [cell for cell in cells[:2] if cell not in neuron]
         is_heading = len(unknown) == len(cells[:2]) and not values and at != rows[-1][0]
         if not cells or (is_heading and number(cells[-1]) is None):
+            if cells[1:] and (cells[0] in TARGETS or cells[1] in SOURCES):
+                source, target = 1, 0
             continue
         if unknown or not 2 <= len(cells) <= 3:
             raise InputError(
@@ -84,8 +94,9 @@ def _from_edges(rows: list[Cells], name: str, patterns: Patterns) -> Matrix:
             raise InputError(f"line {at}: an edge of `{name}` needs a number as its third cell")
         value = 1.0 if value is None else value
         value = {"mask": float(value != 0), "signs": float(np.sign(value))}.get(name, value)
-        if values.setdefault((neuron[cells[1]], neuron[cells[0]]), value) != value:
+        if values.setdefault((neuron[cells[target]], neuron[cells[source]]), value) != value:
             raise InputError(f"line {at}: this edge was given above, with another value")
+    logger.info(f"`{name}`: {counted(len(values), 'edge')}, with the source in column {source + 1}")
     where = tuple(np.array(list(values), int).reshape(-1, 2).T)
     if name not in BOUNDS:
         return sparse.csr_array((np.fromiter(values.values(), float), where), shape=(n, n))

@@ -13,7 +13,7 @@ import numpy as np
 
 from amopt.core.errors import InputError
 from amopt.core.parallel import in_parallel
-from amopt.core.progress import report
+from amopt.core.progress import logger, report
 from amopt.core.spec import Spec
 from amopt.core.types import FilePath, Row
 from amopt.core.words import counted
@@ -98,6 +98,10 @@ def run_sweep(model: Model, vary: dict[str, Any], output: FilePath | None) -> St
     keys = [fingerprint(problem) for problem in problems]
     journal = Journal(Path(f"{output}.journal") if output else None)
     todo = {key: p for key, p in zip(keys, problems, strict=True) if key not in journal.rows}
+    if journal.rows:
+        logger.info(
+            f"{len(set(keys)) - len(todo):,} finished points are kept from {output}.journal"
+        )
     names, spec = list(todo), next(p.spec for p in problems if not isinstance(p, InputError))
     jobs = [(problem,) for problem in todo.values()]
     for done, (k, row) in enumerate(in_parallel(_row, jobs, spec.jobs, spec.cluster), 1):

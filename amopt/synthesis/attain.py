@@ -37,7 +37,7 @@ def attain(start: Point, session: Session, enough: float = np.inf) -> tuple[Poin
         point, bounds = widen(start, session)
         if spec.combinatorial and bounds.min() > ZERO_MARGIN:
             # Keep time in hand for another round, until it is clear that none is needed.
-            share = session.within(budget.deadline.left / 3) if may_add else session
+            share = session.within(0.7 * budget.deadline.left) if may_add else session
             point, bounds = widen_exactly(point, bounds, share, enough)
             if point.margin > ZERO_MARGIN and may_add:
                 point, bounds = improve(point, bounds, session, enough)

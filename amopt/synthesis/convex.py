@@ -6,7 +6,8 @@ import numpy as np
 
 from amopt.core.types import Array
 from amopt.programs import steps
-from amopt.solvers.contract import merged
+from amopt.programs.program import Program
+from amopt.solvers.contract import Solution, merged
 from amopt.solvers.session import Session
 from amopt.synthesis.point import ZERO_MARGIN, Point
 
@@ -14,7 +15,7 @@ from amopt.synthesis.point import ZERO_MARGIN, Point
 def widen(point: Point, session: Session) -> tuple[Point, Array]:
     """Step 2: the point with the largest margin, and for each part a proved bound on it."""
     program = replace(steps.largest_margin(point.rows), start=point.values)
-    solution = session.solve(program)
+    solution = _solve(program, session)
     return point.or_better(solution.values), solution.margin_bounds(program)
 
 
@@ -34,7 +35,7 @@ def shrink(widest: Point, bound: float, session: Session, wanted: float = 0) -> 
     needed = min(needed, target * (1 - ZERO_MARGIN / 10))
 
     program = steps.least_norm(widest.rows, target)
-    solution = session.solve(program)
+    solution = _solve(program, session)
     # At the very largest margin the program has no interior, which can defeat every method.
     stalled, eased = np.isin(solution.stops, ("failed", "infeasible")), (1 - 0.7 * gap) * bound
     if stalled.any() and needed < eased < target:
@@ -45,3 +46,14 @@ def shrink(widest: Point, bound: float, session: Session, wanted: float = 0) -> 
     # A solver may fall short by its tolerance; a little of `widest` makes up for that.
     point = point.mixed(widest.values, point.shares(widest, needed))
     return point, bool(solved.all() and np.isfinite(point.margin))
+
+
+def _solve(program: Program, session: Session) -> Solution:
+    """A tolerance seldom binds, and the program without it is far quicker. So that goes first."""
+    if not program.rows.variables.problem.spec.tolerance:
+        return session.solve(program)
+    relaxed = session.solve(replace(program, limits=()))
+    broken = np.isinf(Point(program.rows, relaxed.values).margins)
+    if not broken.any():
+        return relaxed
+    return merged(program, relaxed, broken, session.solve(program.within(broken)))

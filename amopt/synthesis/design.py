@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -68,7 +68,7 @@ def design(
         network,
         session.name,
         time.perf_counter() - started,
-        (*_notes(problem, session), *_guarantee(network, problem), *notes),
+        (*_notes(problem, session), *_about(network, problem), *notes),
         purity,
         rate,
     )
@@ -123,8 +123,9 @@ def _notes(problem: Problem, session: Session) -> list[str]:
     return notes
 
 
-def _guarantee(network: Network, problem: Problem) -> list[str]:
-    if not problem.spec.tolerance:
-        return []
-    left = guaranteed_margin(network, problem)
-    return [f"the worst errors within the tolerance leave a margin of {left:.3g}"]
+def _about(network: Network, problem: Problem) -> Iterator[str]:
+    if not network.connections and network.self_feedback and problem.links.nnz:
+        yield "no connection is used: the neurons only hold their states, so nothing is recalled"
+    if problem.spec.tolerance:
+        left = guaranteed_margin(network, problem)
+        yield f"the worst errors within the tolerance leave a margin of {left:.3g}"

@@ -34,7 +34,7 @@ def widen_exactly(
     if variables.problem.spec.max_fan_in is not None:
         brief = session.within(deadline.left / 2)
         thin = pruned(smooth, variables.problem.spec.fan_in, brief)
-        smooth = widen(thin, brief)[0].filled().on(real.rows)
+        smooth = widen(thin, session)[0].filled().on(real.rows)
     point = smooth.rounded(smooth.values)
     if variables.problem.spec.discrete:
         ceiling = min(bounds.min(), enough)

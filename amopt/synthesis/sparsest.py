@@ -15,7 +15,7 @@ from amopt.programs.program import Program
 from amopt.solvers.session import Session
 from amopt.synthesis.attain import attain, wanted_margin
 from amopt.synthesis.convex import widen
-from amopt.synthesis.discrete import fits_a_milp, shrink_exactly
+from amopt.synthesis.discrete import fits_a_milp, pruned, shrink_exactly
 from amopt.synthesis.point import ZERO_MARGIN, Point
 from amopt.synthesis.result import Draft
 from amopt.synthesis.rounding import repaired
@@ -33,7 +33,7 @@ def sparsest(problem: Problem, session: Session) -> Draft:
     )
     network = shrink_exactly(point, session, wanted).network()
     note = f"no network with this margin has fewer than {counted(fewest, 'connection')}"
-    return Draft(network, notes=(note,))
+    return Draft(network, notes=(note,) if fewest else ("these are not proved to be the fewest",))
 
 
 def thinned(point: Point, price: Array, margin: float, session: Session) -> tuple[Point, int]:
@@ -58,6 +58,18 @@ def thinned(point: Point, price: Array, margin: float, session: Session) -> tupl
             found = found.or_better(widen(on_support, session)[0].on(rows).values)
         holds = found.margins >= margin * (1 - ZERO_MARGIN)
         return point.mixed(found.values, holds & (costs(found) < costs(point)))
+
+    # The programs below are slow for large parts, so those are pruned by size first.
+    thin, brief = Point(rows, point.values), session.within(session.budget.deadline.left / 2)
+    while (
+        not fits_a_milp(rows).all()
+        and thin.margins.max() >= floor
+        and not brief.budget.deadline.passed
+    ):
+        if not (degree := thin.rows.variables.hears.sum(axis=1).max()):
+            break
+        thin = widen(pruned(thin, int(0.8 * degree), brief), brief.loosened(0.05))[0]
+        point = cheaper(point, thin.on(rows).values)
 
     program = Program.over(rows, "thinning the connections", floor)
     size = np.ones(len(price))

@@ -18,7 +18,7 @@ from amopt.synthesis.point import Point
 
 ROUNDS, STEPS = 30, 10  # a heat has this many counts, and this many steps after each
 BETAS = (8.0, 16.0, 4.0)  # at which successive heats start
-PULLS = (0.03, 0.01, 0.0, 0.1)  # of successive heats, towards the patterns
+PULLS = (0.02, 0.005, 0.0, 0.01)  # of successive heats, towards the patterns
 COLD = 60.0
 POOL = 4000  # moves that are remembered
 PATIENCE = 6  # heats without a gain

@@ -101,7 +101,7 @@ def more_connections(problem: Problem, session: Session) -> tuple[Problem, Draft
     network = point.network()
     added = off_diagonal(network.weights != 0) > problem.links
     which = links(zip(*added.nonzero(), strict=True), most=20)
-    proof = "no fewer will do" if added.nnz <= fewest else f"at least {fewest} are needed"
+    proof = "no fewer will do" if added.nnz <= fewest else f"at least {max(fewest, 1)} needed"
     note = f"{counted(added.nnz, 'connection')} added ({proof}): {which}"
     return opened.changed(mask=problem.links + added), Draft(network), note
 
