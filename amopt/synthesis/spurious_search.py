@@ -18,7 +18,7 @@ from amopt.synthesis.point import Point
 
 ROUNDS, STEPS = 30, 10  # a heat has this many counts, and this many steps after each
 BETAS = (8.0, 16.0, 4.0)  # at which successive heats start
-PULLS = (0.02, 0.005, 0.0, 0.01)  # of successive heats, towards the patterns
+PULLS = (0.03, 0.01, 0.0, 0.06)  # of successive heats, towards the patterns
 COLD = 60.0
 POOL = 4000  # moves that are remembered
 PATIENCE = 6  # heats without a gain
@@ -79,9 +79,10 @@ class Search:
                 break
             report(f"removing spurious states: {best.faults.spurious}")
             count = SoftCount(variables, pool)
-            # Damaged patterns are pulled home too, or their basins would be the price.
-            damaged = noisy_probes(problem.patterns, problem.spec.flips, 200, seed=self.rng)[0] > 0
-            strays = np.vstack([found.faults.strays, damaged])
+            strays = found.faults.strays
+            if not found.faults.spurious.exact:  # a search is easily pleased by shrinking basins
+                damaged = noisy_probes(problem.patterns, problem.spec.flips, 200, seed=self.rng)[0]
+                strays = np.vstack([strays, damaged > 0])
             for _ in range(STEPS):
                 both = variables.dense(descent.values)
                 gradient, parts = count.gradient(both, now)
