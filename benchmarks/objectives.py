@@ -18,7 +18,7 @@ def recall(name, patterns, flips, **options):
         probes, source = amopt.noisy_probes(patterns, flips, 4000, seed=99)
         return float(
             np.mean(
-                network.recall(probes, max_steps=6000 if network.graded else 200).reached == source
+                network.recall(probes, max_steps=None if network.graded else 200).reached == source
             )
         )
 

@@ -23,7 +23,7 @@ from amopt.synthesis.rounding import repaired
 from amopt.synthesis.starts import starting_points
 from amopt.synthesis.unrolling import BATCH, Graded, Probes, Threshold
 
-CHECKS = (0.15, 0.5, 0.8, 1.0)  # shares of the training after which the real dynamics judge it
+CHECKS = (0.3, 0.7, 1.0)  # shares of the training after which the real dynamics judge it
 GRADED_FLOOR = 0.02  # the margin, as a share of what one step of the start can move a neuron
 
 
@@ -38,7 +38,7 @@ class Judge:
     @classmethod
     def of(cls, probes: Probes, point: Point) -> "Judge":
         network = point.network()
-        drawn, _ = probes.draw(affordable(network, 3000, work=5e7))
+        drawn, _ = probes.draw(affordable(network, 3000, work=1e8))
         overlap = drawn @ network.memories.signs.T
         steps = 1500 if network.dynamics == "cnn" else 200
         nearest = overlap == overlap.max(axis=1, keepdims=True)
@@ -59,7 +59,7 @@ def recall(problem: Problem, session: Session) -> Draft:
     judge, small = Judge.of(probes, best), patterns.n <= basins.MAX_NEURONS and not spec.graded
 
     rate = judge(best)
-    share = 0.15 if small else 0.8
+    share = 0.15 if small else 0.75
     for found in _trained(
         best, inner, floor, probes, session, deadline.within(share * deadline.left)
     ):
@@ -90,6 +90,10 @@ def _trained(
     values, model = _start(inner, plain)
     if isinstance(model, Graded) and not spec.min_margin:
         floor = min(floor, GRADED_FLOOR / model.gain)
+        if (
+            not spec.discrete
+        ):  # on random patterns the bare start, with less margin, is hard to beat
+            yield Descent(rows, values, floor / 3, session.budget).point(inner)
     descent, quantizer = Descent(rows, values, floor, session.budget), Quantizer(variables)
     # Correlated patterns, such as glyphs, would otherwise be learnt along a few directions only.
     whitening = np.linalg.inv(inputs.T @ inputs / len(inputs) + np.eye(n + 1))
@@ -100,7 +104,7 @@ def _trained(
     # any machine that keeps up. On a slower one the schedule follows the clock.
     cost = 8e-4 + model.steps * (4e-5 + BATCH * n * (12 + 0.06 * n) * 1e-9)
     steps = max(1, min(int(0.8 * (spec.time_limit or SEARCH_SECONDS) / cost), 2 * n * n + 300))
-    seconds, checks = deadline.left or 1.0, [0.0, *CHECKS]
+    seconds, checks = deadline.left or 1.0, list(CHECKS)
     for count in range(steps + 1):
         done = max(count / steps, 1 - deadline.left / seconds)
         if done >= checks[0]:
@@ -129,10 +133,10 @@ def _start(inner: Point, plain: Point) -> tuple[Array, Threshold | Graded]:
     rows, variables = inner.rows, inner.rows.variables
     spec, n, inputs = variables.problem.spec, variables.n, rows.states
     signs = np.where(inputs[:, :-1] > 0, 1.0, -1.0)
-    ridge = (0.045 if spec.graded else 0.3) * n * np.eye(len(inputs))
+    ridge = (0.03 if spec.graded else 0.3) * n * np.eye(len(inputs))
     both = signs.T @ np.linalg.solve(inputs @ inputs.T + ridge, inputs)
     if spec.graded:  # states grow slowly within the patterns' span, and shrink quickly outside it
-        both[:, :-1] -= 0.88 * np.mean(signs * (inputs @ both.T)) * np.eye(n)
+        both[:, :-1] -= 0.93 * np.mean(signs * (inputs @ both.T)) * np.eye(n)
     else:
         both[np.arange(n), np.arange(n)] *= 0.3
     values = variables.summed(both) / variables.copies
