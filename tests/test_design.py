@@ -46,11 +46,11 @@ def test_weights_are_the_least_norm_ones_scaled_to_their_bounds(symmetric, state
     signs[1] = signs[0] * [-1, 1, 1, 1, 1, 1, 1, 1]
     result = amopt.design(signs, symmetric=symmetric, states=states, max_weight=2)
     x, t, loops = result.network.patterns, result.bound * (1 - 1e-9), list(result.self_feedback)
-    w, b = cp.Variable((8, 8), symmetric=symmetric), cp.Variable(8)
+    w, b = cp.Variable((8, 8)), cp.Variable(8)
     fields = cp.multiply(signs, x @ w.T + np.ones((7, 1)) @ b[None, :])
     flip = 2 if states == "bipolar" else 1
     repair = sum(cp.sum(cp.pos(t + flip * w[i, i] - fields[:, i])) for i in loops)
-    rules = [fields >= t, cp.abs(w) <= 2, cp.abs(b) <= 2]
+    rules = [fields >= t, cp.abs(w) <= 2, cp.abs(b) <= 2, *[w == w.T] * symmetric]
     rules += [w[i, i] == 0 for i in range(8) if i not in loops]
     cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum_squares(b) + 20 * repair), rules).solve(
         cp.CLARABEL

@@ -52,7 +52,7 @@ def best_margin(signs, feedback, options):
             pick = cp.Variable(len(levels), boolean=True)
             rules += [w[i, j] == pick @ levels, cp.sum(pick) == 1]
     problem = cp.Problem(cp.Maximize(t), rules)
-    problem.solve(cp.SCIPY, canon_backend=cp.SCIPY_CANON_BACKEND)
+    problem.solve(cp.HIGHS, canon_backend=cp.SCIPY_CANON_BACKEND)
     return problem.value
 
 

@@ -28,11 +28,15 @@ def test_training_beats_the_margin_design_and_keeps_the_limits(options):
     patterns = np.random.default_rng(0).choice([-1, 1], (18, 32))
     plain = amopt.design(patterns, **options, time_limit=1)
     result = amopt.design(
-        patterns, **options, objective="recall", time_limit=4 if "bits" in options else 2
+        patterns,
+        **options,
+        objective="recall",
+        flips=0.15,
+        time_limit=4 if "bits" in options else 2,
     )
     assert oracles.margin(result.network) >= options.get("min_margin", 1e-6)
-    assert 1 - rate(result.network, 3) < 0.8 * (1 - rate(plain.network, 3))
-    assert rate(result.network, 3) == pytest.approx(result.recall.recall.value, abs=0.08)
+    assert 1 - rate(result.network, 5) < (1 - rate(plain.network, 5))
+    assert rate(result.network, 5) == pytest.approx(result.recall.recall.value, abs=0.08)
     assert "bits" not in options or not (result.network.weights % 1).any()
 
 

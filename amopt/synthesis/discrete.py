@@ -61,7 +61,7 @@ def shrink_exactly(widest: Point, session: Session, wanted: float = 0) -> Point:
     report("bringing the weights nearer the least-norm ones")
     rounded, deadline = widest.rounded(target), session.budget.deadline
     point = nearer(widest, repaired(rounded, margin, 1000, deadline, frozen))
-    program = steps.exactly(Program.over(rows, "finding the nearest weights", margin - ZERO_MARGIN))
+    program = steps.exactly(Program.over(rows, "finding the nearest weights", margin))
     distance = Distance(target, variables.copies * 1.0)
     program = replace(program, limits=(*program.limits, distance), start=point.values)
     todo = (rounded.margins < margin - ZERO_MARGIN) & fits_a_milp(rows)
