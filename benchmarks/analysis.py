@@ -14,7 +14,7 @@ from amopt.analysis.counting import Elimination
 
 
 def beside(name, other, theirs, ours):
-    row(name, other, theirs, ours, f"{theirs / ours:.0f}x")
+    row(name, other, theirs, ours, f"{theirs / ours:.1f}x")
 
 
 def main():

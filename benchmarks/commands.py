@@ -1,5 +1,6 @@
 """Every command as a whole, start-up included, and the studies."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -43,5 +44,8 @@ def main():
             timed(lambda: amopt.frontier(MODELS / "font8x8.txt"))[1],
         )
         sweep = ["sweep", MODELS / "fixed5x7.txt", "--vary", "count=11..30", "--vary", "seed=0..9"]
-        for jobs in (1, 2):
-            row(f"`sweep` of 200 designs, `--jobs {jobs}`", command(*sweep, "--jobs", jobs))
+        cores = sorted(os.sched_getaffinity(0))
+        for count in (1, 2):
+            os.sched_setaffinity(0, cores[:count])
+            row(f"`sweep` of 200 designs, on {count} of the cores", command(*sweep))
+        os.sched_setaffinity(0, cores)
