@@ -30,7 +30,8 @@ def test_the_operator_is_its_matrix(seed):
     rows = rows_of(patterns, **options).with_repairs()
     values, duals = rng.normal(size=len(rows.variables)), rng.normal(size=len(rows))
     assert rows.apply(values) == pytest.approx(rows.matrix() @ values)
-    assert rows.transposed(duals) == pytest.approx(rows.matrix().T @ duals)
+    for given in (duals, duals * (rng.random(len(rows)) < 0.02)):
+        assert rows.transposed(given) == pytest.approx(rows.matrix().T @ given)
 
 
 @every_solver

@@ -77,7 +77,7 @@ class Inequalities:
         if self.is_dense:
             fields = (self.variables.dense(values) @ self.states.T).ravel()
         else:
-            fields = self._blocks @ values
+            fields = (self.variables.matrix(values) @ self._by_source).ravel()
         fields = fields[self._cells]
         rows, loops, shift = self._flips
         if len(rows):
@@ -95,8 +95,10 @@ class Inequalities:
         table = signed if isinstance(cells, slice) else np.bincount(cells, signed, n * s)
         if self.is_dense:
             result = variables.summed(table.reshape(n, s) @ self.states)
+        elif 20 * np.count_nonzero(duals) < n * s:  # few rows limit a margin, so this is common
+            result = self._gathered(table.reshape(n, s))
         else:
-            result = self._blocks_transposed @ table
+            result = self._gatherer @ table
         rows, loops, shift = self._flips
         if len(rows):
             np.add.at(result, loops, shift * signed[rows])
@@ -157,17 +159,30 @@ class Inequalities:
         s, entries = len(self.states), len(self.variables.variable)
         return self.variables.n**2 * (40 + s) < 20 * entries * s or not s
 
-    @cached_property
-    def _blocks(self) -> Sparse:
-        """From values to every neuron's field in every state: a column of states for each entry."""
+    def _gathered(self, table: Array) -> Array:
+        """What `_gatherer` gives, from only the neurons whose line of the table is not zero."""
         variables = self.variables
-        heard = self.states.T.copy().take(variables.source, axis=0)[:, :, None]
-        shape = (variables.n * len(self.states), len(variables))
-        return sparse.bsr_array((heard, variables.variable, variables.start), shape=shape)
+        at = np.flatnonzero(np.repeat(table.any(axis=1), np.diff(variables.start)))
+        ours, heard = (
+            table.take(variables.neuron[at], 0),
+            self._by_source.take(variables.source[at], 0),
+        )
+        return (
+            np.bincount(variables.variable[at], np.einsum("es,es->e", ours, heard), len(variables))
+            * 1.0
+        )
 
     @cached_property
-    def _blocks_transposed(self) -> Sparse:
-        return self._blocks.T
+    def _by_source(self) -> Array:
+        return self.states.T.copy()
+
+    @cached_property
+    def _gatherer(self) -> Sparse:
+        """From a table of neurons by states to variables: a row of states for each entry."""
+        variables = self.variables
+        heard = self._by_source.take(variables.source, axis=0)[:, :, None]
+        shape = (variables.n * len(self.states), len(variables))
+        return sparse.bsr_array((heard, variables.variable, variables.start), shape=shape).T
 
     @cached_property
     def _cells(self) -> Array | slice:

@@ -1,5 +1,6 @@
 """Structure as a choice of variables: a forbidden weight has none, and tied weights share one."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -198,9 +199,14 @@ class Variables:
 
     def matrix(self, values: Array) -> Sparse:
         """[W | b], in `unit`s."""
-        return sparse.csr_array(
-            (values[self.variable], self.source, self.start), shape=(self.n, self.n + 1)
-        )
+        matrix = copy(self._pattern)  # far cheaper than checking the same indices again
+        matrix.data = values.take(self.variable)
+        return matrix
+
+    @cached_property
+    def _pattern(self) -> Sparse:
+        entries = (np.zeros(len(self.source)), self.source, self.start)
+        return sparse.csr_array(entries, shape=(self.n, self.n + 1))
 
     def dense(self, values: Array) -> Array:
         """[W | b] in `unit`s, as an array."""

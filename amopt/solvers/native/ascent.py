@@ -22,13 +22,17 @@ class Iterate(NamedTuple):
     shortfall: Array
 
 
-def ascend(program: Program, duals: Array | None = None) -> Iterator[Iterate]:
-    """Nesterov's method, restarted whenever its momentum points downhill. It never ends."""
+def ascend(program: Program, duals: Array | None = None, bold: bool = False) -> Iterator[Iterate]:
+    """Nesterov's method, restarted whenever its momentum points downhill. It never ends.
+
+    Values at their bounds flatten the dual. A `bold` ascent lengthens its steps for as long as the
+    curvature that it meets allows.
+    """
     rows = program.rows
     softness = 1 / program.curvature
     step = 1 / (rows.norms[rows.part] * (softness * rows.variables.copies).max(initial=1e-9))
     duals = ahead = np.zeros(len(rows)) if duals is None else duals
-    age = 0
+    age, boost, last = 0, 1.0, (duals, duals)
     while True:
         values = rows.transposed(ahead)
         values -= program.cost
@@ -36,7 +40,12 @@ def ascend(program: Program, duals: Array | None = None) -> Iterator[Iterate]:
         np.maximum(np.minimum(values, program.upper, out=values), program.lower, out=values)
         shortfall = program.floor - rows.apply(values)
         yield Iterate(ahead, values, shortfall)
-        following = np.minimum(np.maximum(ahead + step * shortfall, 0), program.price)
+        if bold and age % 8 == 1:
+            went, eased = ahead - last[0], last[1] - shortfall
+            steep = boost * (step * eased) @ (eased * (ahead > 0)) > went @ eased
+            boost = max(1.0, boost * 0.8) if steep else min(8.0, boost * 1.02)
+        last = ahead, shortfall
+        following = np.minimum(np.maximum(ahead + boost * step * shortfall, 0), program.price)
         move = following - duals
         age = 0 if (ahead - following) @ move > 0 else age + 1
         duals, ahead = following, following + age / (age + 3) * move

@@ -90,7 +90,7 @@ def _widest_coupled(program: Program, budget: Budget) -> Solution:
             bound, best = found, best._replace(duals=duals)
         unit = program.rows.variables.unit
         report(f"{program.name}: {margin * unit:.5g} of at most {bound * unit:.5g}")
-        if bound - margin <= tolerance * abs(bound):
+        if bound - margin <= 2 * tolerance * abs(bound):  # half the gap; step 3 needs the rest
             return best._replace(stops=np.full(program.parts, "solved"))
         if budget.deadline.passed or look * LOOK_EVERY >= steps:
             break
@@ -100,7 +100,7 @@ def _widest_coupled(program: Program, budget: Budget) -> Solution:
 def _least_coupled(program: Program, budget: Budget) -> Solution:
     tolerance, steps = _effort(program, budget)
     scale = abs(program.floor).max() or 1.0
-    for look, point in enumerate(islice(ascend(program), 0, None, 10)):
+    for look, point in enumerate(islice(ascend(program, bold=True), 0, None, 10)):
         error = residuals(point.duals, point.shortfall, program.price).max() / scale
         report(f"{program.name}: within {error:.3%} of the margin")
         if error <= tolerance or 10 * look >= steps or budget.deadline.passed:
