@@ -16,6 +16,7 @@ from amopt.analysis.verify import Verification, verify
 from amopt.core.network import Network
 from amopt.core.settings import AnalyzeOptions, RecallOptions
 from amopt.core.shown import Shown
+from amopt.core.structure import as_array
 from amopt.core.types import Array
 
 
@@ -87,10 +88,7 @@ class Analysis(Shown):
         if network.dynamics == "cnn":
             return "guaranteed, since T is symmetric: every run ends at an equilibrium"
         if network.dynamics == "bsb":
-            if (
-                network.n <= 2048
-                and np.linalg.eigvalsh(network.weights @ np.eye(network.n))[0] > -1
-            ):
+            if network.n <= 2048 and np.linalg.eigvalsh(as_array(network.weights))[0] > -1:
                 return "guaranteed, since T is symmetric and its eigenvalues are above -1"
             return "not guaranteed: T is symmetric, but its eigenvalues may reach -1"
         sweeps = (network.weights.diagonal() >= 0).all()

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
 
 from amopt.core.errors import InputError
 from amopt.core.network import Network
 from amopt.core.patterns import bits
 from amopt.core.progress import report
+from amopt.core.structure import as_array
 from amopt.core.types import Array
 
 MAX_NEURONS = 16  # each is low, high or in between: 3ⁿ regions
@@ -61,7 +61,7 @@ def _stable_blocks(network: Network, linear: Array) -> Iterator[Array]:
 
 def is_stable(network: Network, free: Array) -> bool:
     """Whether an equilibrium with just these neurons unsaturated is stable."""
-    block = sparse.csr_array(network.linear[free][:, free]).toarray()
+    block = as_array(network.linear[free][:, free])
     return bool(_decays(network, block))
 
 

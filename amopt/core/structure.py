@@ -150,6 +150,10 @@ def _adjacency(graph: Any, patterns: Patterns, what: str, attribute: str) -> Spa
     return sparse.csr_array((np.fromiter(edges.values(), float), (rows, columns)), shape=(n, n))
 
 
+def as_array(matrix: Matrix) -> Array:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
 def off_diagonal(matrix: Sparse) -> Sparse:
     entries = sparse.coo_array(matrix)
     keep = (entries.row != entries.col) & (entries.data != 0)

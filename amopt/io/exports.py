@@ -13,7 +13,7 @@ from scipy import sparse
 from amopt.core.dynamics import Gates
 from amopt.core.errors import InputError
 from amopt.core.network import Network
-from amopt.core.structure import off_diagonal
+from amopt.core.structure import as_array, off_diagonal
 from amopt.core.types import Array
 from amopt.core.words import listed
 from amopt.io.spreadsheets import spreadsheet
@@ -153,7 +153,7 @@ def _implicants(weights: Array, offset: float) -> Array:
 def _dense(network: Network) -> Array:
     if network.n > DENSE_UP_TO:
         raise InputError(f"this format takes up to {DENSE_UP_TO:,} neurons; use mat or graphml")
-    return np.column_stack([sparse.csr_array(network.weights).toarray(), network.bias])
+    return np.column_stack([as_array(network.weights), network.bias])
 
 
 def _kind(network: Network) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from amopt.core.compliance import SUM_TOLERANCE
+from amopt.core.structure import as_array
 from amopt.core.types import Array, Sparse
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.quantizer import Quantizer
@@ -157,7 +158,7 @@ class Custom:
 
         network = rows.variables.network(values)
         weights, bias = cp.Variable((network.n, network.n)), cp.Variable(network.n)
-        weights.value, bias.value = network.weights @ np.eye(network.n), network.bias
+        weights.value, bias.value = as_array(network.weights), network.bias
         misses = (np.max(rule.violation()) for rule in as_list(self.function(weights, bias)))
         return np.zeros(int(max(misses, default=0) > 1e-6 * rows.variables.unit), int)
 

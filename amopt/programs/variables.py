@@ -216,10 +216,14 @@ class Variables:
         """The transpose of `dense`: for each variable, the sum of its entries in a table."""
         return np.bincount(self._slots.ravel(), table.ravel(), len(self) + 1)[:-1]
 
+    def averaged(self, table: Array) -> Array:
+        """The values whose `dense` is nearest to a table."""
+        return self.summed(table) / self.copies
+
     def values_of(self, network: Network) -> Array:
         """The values nearest to a network's weights, whatever their bounds."""
         both = np.column_stack([network.linear, network.bias])
-        return self.summed(both) / self.copies / self.unit
+        return self.averaged(both) / self.unit
 
     def inputs(self, on: Array) -> Array:
         """Boolean states in the network's coding, each followed by a 1 for the bias."""

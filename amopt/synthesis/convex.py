@@ -25,19 +25,20 @@ def shrink(widest: Point, bound: float, session: Session, wanted: float = 0) -> 
     Also says whether every part got there.
     """
     gap = session.budget.gap
+    eased = (1 - 0.7 * gap) * bound
     if wanted:
         needed = wanted * (1 + ZERO_MARGIN)
         target = min(needed * (1 + 1e-7), widest.margin)
     else:
         needed, target = (1 - gap + ZERO_MARGIN) * bound, widest.margin
         if target < bound * (1 - 1e-7):  # already inexact, and this step is far easier with room
-            target = min(target, (1 - 0.7 * gap) * bound)
+            target = min(target, eased)
     needed = min(needed, target * (1 - ZERO_MARGIN / 10))
 
     program = steps.least_norm(widest.rows, target)
     solution = _solve(program, session)
     # At the very largest margin the program has no interior, which can defeat every method.
-    stalled, eased = np.isin(solution.stops, ("failed", "infeasible")), (1 - 0.7 * gap) * bound
+    stalled = np.isin(solution.stops, ("failed", "infeasible"))
     if stalled.any() and needed < eased < target:
         again = steps.least_norm(widest.rows, eased).within(stalled)
         solution = merged(program, solution, stalled, session.solve(again))

@@ -29,7 +29,7 @@ class Descent:
     def step(self, gradient: Array, rate: Array | float, projections: int = 12) -> None:
         """Move each variable by about `rate`. `gradient` is with respect to [W | b]."""
         variables, part = self.rows.variables, self._program.part
-        mean = variables.summed(gradient) / variables.copies
+        mean = variables.averaged(gradient)
         squares = np.bincount(part, mean * mean) / np.bincount(part).clip(min=1)
         self._steps += 1
         self._momentum = 0.8 * self._momentum + 0.2 * mean

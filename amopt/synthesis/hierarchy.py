@@ -8,7 +8,7 @@ import numpy as np
 
 from amopt.core.network import Network
 from amopt.core.patterns import Patterns
-from amopt.core.structure import membership
+from amopt.core.structure import as_array, membership
 from amopt.decomposition.expansion import Expansion
 
 Method = Callable[[Patterns], Network]
@@ -38,7 +38,7 @@ def overlap_design(patterns: Any, groups: Sequence[Sequence[int]], method: Metho
     for neurons, heard in expansion.levels:
         stage = method(patterns.at(heard).unique())
         rows = np.searchsorted(heard, neurons)
-        weights[np.ix_(neurons, heard)] = stage.weights[rows] @ np.eye(len(heard))
+        weights[np.ix_(neurons, heard)] = as_array(stage.weights[rows])
         bias[neurons], decay[neurons] = stage.bias[rows], stage.decay[rows]
         stages.append(stage)
     whole = {"weights": weights, "bias": bias, "decay": decay, "patterns": patterns}

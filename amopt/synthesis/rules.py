@@ -14,6 +14,7 @@ from amopt.core.network import Network
 from amopt.core.patterns import Patterns
 from amopt.core.problem import Problem
 from amopt.core.spec import Spec
+from amopt.core.structure import as_array
 from amopt.core.types import Array
 from amopt.core.words import counted, listed
 from amopt.programs.inequalities import Inequalities
@@ -111,7 +112,7 @@ def perfetti(patterns: Any, **structure: Any) -> Network:
     """
     problem = _bipolar(patterns, structure, symmetric=True, self_feedback="none", max_bias=0)
     one = np.eye(problem.patterns.n)
-    weights = design(problem).network.weights @ one
+    weights = as_array(design(problem).network.weights)
     alpha = -1 / np.linalg.eigvalsh(weights)[0]
     return Network(one + alpha * weights, np.zeros(len(one)), problem.patterns, "bsb")
 

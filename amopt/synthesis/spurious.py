@@ -23,7 +23,7 @@ def spurious(problem: Problem, session: Session) -> Draft:
     # With T_ii ≥ 1 no stable equilibrium has an unsaturated neuron, so corners are all there is.
     start, inner, floor = starting_points(opened, session, no_negative_feedback=spec.graded)
     rng, forced = np.random.default_rng(spec.seed), forced_states(opened)
-    network = inner.rows.variables.network(start.values)
+    network = start.network()
     first = find_faults(network, Moves.none(network.n), rng, count=True)
     counting = first.spurious.exact or network.n <= 64
     search = Search(inner, forced or 0, counting, session, rng)
@@ -34,7 +34,7 @@ def spurious(problem: Problem, session: Session) -> Draft:
         search, best = fewest_bridges(problem, search, best, floor)
     best = search.widest(best, deadline)
 
-    network = best.point.rows.variables.network(best.point.filled().values)
+    network = best.point.filled().network()
     bridges = (network.weights != 0) > problem.links + np.eye(network.n) if spec.bridges else None
     purity = Purity(
         best.faults.spurious,

@@ -50,7 +50,7 @@ class Search:
     rng: np.random.Generator
 
     def judge(self, point: Point, known: Moves | None = None) -> Candidate:
-        network = point.rows.variables.network(point.filled().values)
+        network = point.filled().network()
         known = known or Moves.none(network.n)
         return Candidate(point, find_faults(network, known, self.rng, self.counting))
 

@@ -90,9 +90,8 @@ def _trained(
     values, model = _start(inner, plain)
     if isinstance(model, Graded) and not spec.min_margin:
         floor = min(floor, GRADED_FLOOR / model.gain)
-        if (
-            not spec.discrete
-        ):  # on random patterns the bare start, with less margin, is hard to beat
+        # On random patterns the bare start, with less margin, is hard to beat.
+        if not spec.discrete:
             yield Descent(rows, values, floor / 3, session.budget).point(inner)
     descent, quantizer = Descent(rows, values, floor, session.budget), Quantizer(variables)
     # Correlated patterns, such as glyphs, would otherwise be learnt along a few directions only.
@@ -122,7 +121,7 @@ def _trained(
         report("training for recall", done, 1)
         now = quantizer.nearest(descent.values) if spec.discrete and done > 0.3 else descent.values
         gradient = model.gradient(variables.dense(now), *probes.batch())
-        allowed = variables.dense(variables.summed(gradient) / variables.copies)
+        allowed = variables.dense(variables.averaged(gradient))
         descent.step(
             allowed @ whitening, rate * min(1, (count + 1) / 30) * (1 - done), projections=4
         )
@@ -139,7 +138,7 @@ def _start(inner: Point, plain: Point) -> tuple[Array, Threshold | Graded]:
         both[:, :-1] -= 0.93 * np.mean(signs * (inputs @ both.T)) * np.eye(n)
     else:
         both[np.arange(n), np.arange(n)] *= 0.3
-    values = variables.summed(both) / variables.copies
+    values = variables.averaged(both)
     if spec.graded:
         # A cellular network runs the same way at any scale, only faster; a box does not.
         gain = (
