@@ -5,7 +5,6 @@ import json
 import os
 import sys
 
-from amopt.cli.parser import as_flags, parse
 from amopt.core.errors import InputError
 
 
@@ -18,6 +17,8 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         return _run(arguments, as_json)
     except InputError as error:
+        from amopt.cli.parser import as_flags
+
         _fail("error", as_flags(str(error)), as_json)
         return 2
     except MemoryError:
@@ -35,6 +36,9 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _run(arguments: list[str], as_json: bool) -> int:
+    # Imports take a while, so they wait until Ctrl-C is handled.
+    from amopt.cli.parser import as_flags, parse
+
     given = parse(arguments)
     from amopt.cli import commands
     from amopt.cli.progress import showing_progress

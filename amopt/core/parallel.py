@@ -1,10 +1,51 @@
-"""Many jobs through joblib: on this machine's cores, or on a Dask cluster."""
+"""Worker processes on this machine, and a Dask cluster."""
 
+import multiprocessing
+import os
+import signal
+import threading
+import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, ThreadPoolExecutor, wait
+from itertools import islice
 from typing import Any
 
 from amopt.core.errors import InputError
+
+IDLE_SECONDS = 60  # after which a worker that has nothing to do ends
+
+
+def process_pool(workers: int) -> Any:
+    """Silent workers that end with this process, however it ends.
+
+    A worker gets one thread instead: pools inside pools wait for each other's time-outs.
+    """
+    if multiprocessing.current_process().name != "MainProcess":
+        return _OneThread(1)
+    from loky import get_reusable_executor
+
+    return get_reusable_executor(
+        workers, timeout=IDLE_SECONDS, initializer=_become_worker, initargs=(os.getpid(),)
+    )
+
+
+class _OneThread(ThreadPoolExecutor):
+    def shutdown(self, *_: Any, **__: Any) -> None:
+        super().shutdown(wait=False, cancel_futures=True)
+
+
+def _become_worker(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:  # an orphan is adopted by another process
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.simplefilter("ignore")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def in_parallel(
@@ -14,14 +55,44 @@ def in_parallel(
     cluster: str | None,
 ) -> Iterator[tuple[int, Any]]:
     """Each call's number and result, as the calls finish."""
+    from loky import cpu_count
+
+    workers = min(jobs or cpu_count(), len(arguments))
+    if cluster:
+        yield from _on_cluster(job, arguments, cluster)
+    elif workers > 1:
+        yield from _on_processes(job, arguments, workers)
+    else:
+        yield from enumerate(job(*given) for given in arguments)
+
+
+def _on_processes(
+    job: Callable[..., Any], arguments: Sequence[tuple[Any, ...]], workers: int
+) -> Iterator[tuple[int, Any]]:
+    pool, waiting = process_pool(workers), enumerate(arguments)
+    running: dict[Any, int] = {}
+    try:
+        while True:
+            for k, given in islice(waiting, 2 * workers - len(running)):
+                running[pool.submit(job, *given)] = k
+            if not running:
+                return
+            for future in wait(running, 0.1, FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+    except BrokenExecutor:
+        raise MemoryError("a worker process was killed") from None
+    finally:
+        if running:
+            pool.shutdown(kill_workers=True)
+
+
+def _on_cluster(
+    job: Callable[..., Any], arguments: Sequence[tuple[Any, ...]], address: str
+) -> Iterator[tuple[int, Any]]:
     from joblib import Parallel, delayed, parallel_config
 
-    with ExitStack() as stack:
-        if cluster:
-            stack.enter_context(client := _client(cluster))
-            stack.enter_context(parallel_config("dask", client=client))
-        workers = -1 if cluster else 1 if len(arguments) < 2 else jobs or -1
-        run = Parallel(workers, return_as="generator_unordered", batch_size=1)
+    with _client(address) as client, parallel_config("dask", client=client):
+        run = Parallel(-1, return_as="generator_unordered", batch_size=1)
         yield from run(delayed(_numbered)(k, job, given) for k, given in enumerate(arguments))
 
 

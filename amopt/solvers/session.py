@@ -4,6 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from amopt.core.errors import InputError
 from amopt.programs.program import Program
 from amopt.solvers import highs
 from amopt.solvers.contract import Budget, Solution, merged
@@ -41,11 +44,18 @@ class Session:
         if program.rows.variables.problem.spec.constraints and program.limits:
             return self._solve_custom(program)
         solver, cluster = find(self.name), program.rows.variables.problem.spec.cluster
-        first = (
-            spread(solver, program, self.budget, cluster)
-            if cluster
-            else solver(program, self.budget)
-        )
+        try:
+            first = (
+                spread(solver, program, self.budget, cluster)
+                if cluster
+                else solver(program, self.budget)
+            )
+        except (InputError, MemoryError):
+            raise
+        except Exception:  # however a solver fails, HiGHS takes over
+            if self.name in ("native", "highs"):
+                raise
+            first = Solution.nothing(program)._replace(stops=np.full(program.parts, "failed"))
         if self.watch:
             self.watch(program, first)
         failed = first.stops == "failed"

@@ -4,17 +4,14 @@ They run in worker processes. Some print to standard output, swallow Ctrl-C or o
 limit, and a process can be silenced and ended whatever it runs.
 """
 
-import multiprocessing
-import os
-import signal
-import warnings
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from functools import cache
 from typing import Any
 
 import numpy as np
-from loky import get_reusable_executor
 
+from amopt.core.parallel import process_pool
 from amopt.core.progress import Deadline
 from amopt.programs.blocks import Block
 from amopt.programs.program import Program
@@ -28,22 +25,32 @@ ACCURACY: dict[str, dict[str, Any]] = {
     "OSQP": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 30_000},
     "SCS": {"eps_abs": 1e-9, "eps_rel": 1e-9, "max_iters": 30_000},
 }
-TIME_LIMIT = {
-    "CLARABEL": "time_limit",
-    "OSQP": "time_limit",
-    "HIGHS": "time_limit",
-    "SCS": "time_limit_secs",
+# Each solver's own option for a time limit in seconds. One without it is ended from outside.
+TIME_LIMIT: dict[str, Callable[[float], dict[str, Any]]] = {
+    "CBC": lambda seconds: {"maximumSeconds": seconds},
+    "CLARABEL": lambda seconds: {"time_limit": seconds},
+    "COPT": lambda seconds: {"TimeLimit": seconds},
+    "CPLEX": lambda seconds: {"cplex_params": {"timelimit": seconds}},
+    "GLOP": lambda seconds: {"time_limit_sec": seconds},
+    "GUROBI": lambda seconds: {"TimeLimit": seconds},
+    "HIGHS": lambda seconds: {"time_limit": seconds},
+    "MOSEK": lambda seconds: {"mosek_params": {"MSK_DPAR_OPTIMIZER_MAX_TIME": seconds}},
+    "OSQP": lambda seconds: {"time_limit": seconds},
+    "PDLP": lambda seconds: {"time_limit_sec": seconds},
+    "SCIP": lambda seconds: {"scip_params": {"limits/time": seconds}},
+    "SCIPY": lambda seconds: {"scipy_options": {"method": "highs", "time_limit": seconds}},
+    "SCS": lambda seconds: {"time_limit_secs": seconds},
 }
 
 
 @cache
 def installed() -> tuple[str, ...]:
     """The solvers' names. Asking a worker spares this process the import of cvxpy."""
-    return tuple(_workers(Budget()).submit(_installed).result())
+    return tuple(process_pool(Budget().workers).submit(_installed).result())
 
 
 def solve(name: str, program: Program, budget: Budget) -> Solution:
-    pool = _workers(budget)
+    pool = process_pool(budget.workers)
     finished = False
     try:
         solution = solve_blocks(
@@ -74,11 +81,11 @@ def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
     problem = cp.Problem(cp.Minimize(objective), rules)
     options = ACCURACY.get(name, {})
     if name in TIME_LIMIT and np.isfinite(deadline.left):
-        options = options | {TIME_LIMIT[name]: max(deadline.left, 1e-3)}
+        options = options | TIME_LIMIT[name](max(deadline.left, 1e-3))
     try:
         problem.solve(solver=name, **options)
-    except cp.SolverError:
-        return Answer("failed")
+    except Exception:  # each solver has errors of its own, such as a missing licence
+        return Answer("limit" if deadline.passed else "failed")
     if problem.status == cp.INFEASIBLE:
         return Answer("infeasible")
     if problem.status == cp.OPTIMAL:
@@ -87,23 +94,6 @@ def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
         claim = problem.value - gap * abs(problem.value)
         return answer(block, "solved", x.value, rows.dual_value, claim)
     return Answer("limit" if deadline.passed else "failed", x.value, rows.dual_value)
-
-
-class _Threads(ThreadPoolExecutor):
-    def shutdown(self, *_: Any, **__: Any) -> None:
-        super().shutdown(wait=False, cancel_futures=True)
-
-
-def _workers(budget: Budget) -> Any:
-    if multiprocessing.current_process().daemon:  # such as a Dask worker, which may start none
-        return _Threads(1)
-    return get_reusable_executor(budget.workers, timeout=60, initializer=_silence)
-
-
-def _silence() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    warnings.simplefilter("ignore")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _installed() -> list[str]:

@@ -97,6 +97,11 @@ def _check_constraints(problem: Problem) -> None:
         for rule in as_list(function(cp.Variable((n, n)), cp.Variable(n))):
             if not isinstance(rule, cp.Constraint) or not rule.is_dcp():
                 raise InputError(f"`constraints` must give convex cvxpy constraints, not {rule}")
+            if any(v.attributes["boolean"] or v.attributes["integer"] for v in rule.variables()):
+                raise InputError(
+                    "`constraints` must be convex, so they take no Boolean or integer variables; "
+                    "`integer`, `levels` and `max_fan_in` are the discrete limits"
+                )
 
 
 def with_groups(problem: Problem, seconds: float = math.inf) -> Problem:
