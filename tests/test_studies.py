@@ -113,7 +113,8 @@ def test_every_solver_gets_a_row_even_if_it_throws(cli, monkeypatch):
     code, facts, _ = cli("compare", MODEL, MODELS / "akar-sezer.toml", "--solvers", "--json")
     rows = {row["solver"]: row for row in facts["rows"] if row["model"] == MODEL.name}
     assert (code, set(rows)) == (0, set(amopt.installed_solvers()))
-    assert (rows["fragile"]["status"], rows["scipy"]["solved"]) == ("failed", False)
+    assert (rows["fragile"]["solved"], rows["scipy"]["solved"]) == (False, False)
+    assert "HiGHS took over" in rows["fragile"]["note"]
     assert rows["clarabel"]["margin"] == pytest.approx(15)
     assert 0 <= rows["clarabel"]["violation"] < 1e-5
     assert max(step["share"] for step in facts["profiles"] if step["solver"] == "fragile") == 0.5
@@ -127,3 +128,11 @@ def test_profiles():
     ]
     steps = [tuple(step.values()) for step in performance_profiles(rows)]
     assert steps == [("x", 1, 0.5), ("x", 2, 1), ("y", 1, 0.5), ("y", 3, 1)]
+
+
+def test_an_upgrade_designs_a_sweeps_points_again(tmp_path, monkeypatch):
+    arguments = MODEL, {"max_weight": [2, 3]}, tmp_path / "t.csv"
+    for release in ("old", "old", "new"):
+        monkeypatch.setattr("amopt.io.journal._release", lambda release=release: release)
+        amopt.sweep(*arguments, jobs=1)
+    assert (tmp_path / "t.csv.journal").read_text().count("\n") == 4

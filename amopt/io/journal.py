@@ -1,7 +1,10 @@
 """The finished points of a sweep, kept on disk one line at a time so that a kill loses none."""
 
+import hashlib
 import json
 from contextlib import suppress
+from functools import cache
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +13,7 @@ from amopt.io.files import about
 
 
 def fingerprint(thing: Any) -> str:
-    """Equal for equal problems, wherever they run."""
+    """Equal for equal problems under the same amopt, wherever they run."""
     from joblib import hash as digest
 
     if isinstance(thing, Problem):
@@ -18,7 +21,15 @@ def fingerprint(thing: Any) -> str:
         options = {name: _plain(value) for name, value in options.items()}
         patterns = thing.patterns
         thing = patterns.values.tobytes(), repr((str(patterns), patterns.labels)), options
+        thing += (_release(),)
     return str(digest(thing))
+
+
+@cache
+def _release() -> str:
+    """The version and the code itself, since an upgrade from a clone keeps the version."""
+    code = b"".join(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return metadata.version("amopt") + hashlib.sha256(code).hexdigest()
 
 
 def _plain(value: Any) -> Any:

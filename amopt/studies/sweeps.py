@@ -98,7 +98,7 @@ def run_sweep(model: Model, vary: dict[str, Any], output: FilePath | None) -> St
     keys = [fingerprint(problem) for problem in problems]
     journal = Journal(Path(f"{output}.journal") if output else None)
     todo = {key: p for key, p in zip(keys, problems, strict=True) if key not in journal.rows}
-    if journal.rows:
+    if len(todo) < len(set(keys)):
         logger.info(
             f"{len(set(keys)) - len(todo):,} finished points are kept from {output}.journal"
         )
