@@ -1,5 +1,6 @@
 """Each format is read back by its real reader."""
 
+import csv
 import json
 import shutil
 import subprocess
@@ -96,3 +97,34 @@ def test_refusals_write_nothing(cli, tmp_path):
         code, _, err = cli("export", tmp_path / "n.npz", "--format", name, "-o", tmp_path / "out")
         assert (code, message in err, (tmp_path / "out").exists()) == (2, True, False)
     assert cli("export", tmp_path / "n.npz", "--format", "csv", "-o", tmp_path / "n.npz")[0] == 2
+
+
+def test_a_mat_file_keeps_the_kind_of_network(tmp_path):
+    for network in (oracles.random_network(5), NETWORK):
+        amopt.export(network, tmp_path / "n.mat")
+        again = amopt.load(tmp_path / "n.mat")
+        for name in ("dynamics", "states", "tie", "weights", "bias"):
+            assert np.array_equal(getattr(again, name), getattr(network, name))
+
+
+def test_a_saved_design_remembers_that_it_had_constraints(tmp_path):
+    amopt.design([[1, -1]], constraints=lambda w, b: b == 0).network.save(tmp_path / "n.npz")
+    amopt.load(tmp_path / "n.npz").save(tmp_path / "again.npz")
+    with pytest.raises(amopt.InputError, match="`constraints`"):
+        amopt.export(tmp_path / "again.npz", tmp_path / "p.mps")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_no_cell_is_a_formula_under_any_separator(tmp_path, separator):
+    patterns = amopt.Patterns(np.ones((1, 3), bool), names=("b\r=2+2", "a;=1+1", 'c\t"@x'))
+    amopt.export(amopt.Network(np.eye(3), 0, patterns), tmp_path / "n.csv")
+    with (tmp_path / "n.csv").open(newline="") as file:
+        cells = [cell for row in csv.reader(file, delimiter=separator) for cell in row]
+    assert not [cell for cell in cells if cell.lstrip().startswith(("=", "@"))]
+
+
+def test_boolnets_reserved_words_are_renamed(tmp_path):
+    patterns = amopt.Patterns(np.ones((1, 3), bool), names=("ALL", "timeGT", "p53"))
+    amopt.export(amopt.Network(np.eye(3), 0, patterns), tmp_path / "n.bnet")
+    targets = [line.split(",")[0] for line in (tmp_path / "n.bnet").read_text().splitlines()]
+    assert targets == ["targets", "x_ALL", "x_timeGT", "p53"]

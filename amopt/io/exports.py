@@ -20,6 +20,9 @@ from amopt.io.spreadsheets import spreadsheet
 
 DENSE_UP_TO = 8192  # neurons, for the formats that write every weight
 BNET_FAN_IN = 12
+# BoolNet's constants and operators, which it reserves in any letter case.
+BNET_WORDS = {"true", "false", "all", "any", "maj", "sumis", "sumgt", "sumlt"}
+BNET_WORDS |= {"timeis", "timelt", "timegt"}
 
 
 def as_csv(network: Network) -> bytes:
@@ -116,7 +119,7 @@ def as_bnet(network: Network) -> bytes:
         raise InputError(f"bnet is for Hopfield networks, and this one is {network.dynamics}")
     names = [re.sub(r"\W", "_", name, flags=re.ASCII) for name in network.memories.names]
     names = [
-        name if name[:1].isalpha() and name.lower() not in ("true", "false") else f"x_{name}"
+        name if name[:1].isalpha() and name.lower() not in BNET_WORDS else f"x_{name}"
         for name in names
     ]
     if len(set(names)) < network.n:

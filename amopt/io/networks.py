@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,7 @@ from amopt.io.arrays import read_arrays
 from amopt.io.files import about, replacing
 
 FORMAT = 1
+STATED = ("dynamics", "states", "tie")  # what a plain file may say of itself, as text
 COMPRESSED = ("data", "indices", "indptr")
 
 
@@ -29,6 +30,7 @@ def save(network: Network, path: FilePath) -> None:
     if network.spec:
         options = {name: getattr(network.spec, name) for name in Spec.model_fields}
         options |= {"constraints": None, "cluster": None}  # neither code nor addresses are saved
+        header["constrained"] = network.spec.constraints is not None
         for name, value in options.items():
             if isinstance(value, np.ndarray) or sparse.issparse(value):
                 arrays |= _pack(f"spec_{name}", value)
@@ -63,12 +65,14 @@ def unpack(arrays: dict[str, Array], **given: Any) -> Network:
             f"{listed(missing)}"
         )
     if not header:
+        words = {name: "".join(map(str, arrays.get(name, np.zeros(0)).ravel())) for name in STATED}
+        given = {name: word for name, word in words.items() if word} | given
         return Network(**found, decay=arrays.get("decay", arrays.get("A")), **given)
     try:
         labels, names = tuple(header["labels"]), tuple(header["names"])
         found["patterns"] = Patterns(Patterns.of(found["patterns"]).on, labels=labels, names=names)
         kind = {name: header[name] for name in Kind.model_fields}
-        saved = Network(**found, decay=arrays["decay"], spec=_spec(header["spec"], arrays), **kind)
+        saved = Network(**found, decay=arrays["decay"], spec=_spec(header, arrays), **kind)
     except (KeyError, TypeError, AttributeError):
         raise InputError("the header of this network file is damaged") from None
     return retied(saved, **given)
@@ -96,9 +100,15 @@ def _header(arrays: dict[str, Array]) -> dict[str, Any]:
     )
 
 
-def _spec(options: dict[str, Any] | None, arrays: dict[str, Array]) -> Spec | None:
-    if options is None:
+def _unsaved_constraints(weights: Any, bias: Any) -> NoReturn:
+    raise InputError("this network was designed under `constraints`, which a file does not hold")
+
+
+def _spec(header: dict[str, Any], arrays: dict[str, Array]) -> Spec | None:
+    if (options := header["spec"]) is None:
         return None
+    if header.get("constrained"):
+        options["constraints"] = _unsaved_constraints
     tables = {name: _unpack(f"spec_{name}", arrays) for name in options}
     return Spec.parse(**options | {name: t for name, t in tables.items() if t is not None})
 

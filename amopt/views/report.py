@@ -56,6 +56,8 @@ def _spec(network: Network) -> list[tuple[str, str]]:
     for name, value in options.items():
         if Spec.model_fields[name].title == "FILE":
             rows += [(name, f"a {network.n}×{network.n} table")] * (value is not None)
+        elif callable(value):
+            rows.append((name, "a Python function"))
         elif name in always or value != Spec.model_fields[name].default:
             rows.append((name, f"{value:g}" if isinstance(value, float) else str(value)))
     return rows
