@@ -1,6 +1,5 @@
 from .analysis.analyze import Analysis as Analysis
 from .analysis.recall import Recall as Recall
-from .analysis.recall import trajectory as trajectory
 from .analysis.sampling import noisy_probes as noisy_probes
 from .analysis.verify import Verification as Verification
 from .api import analyze as analyze
@@ -11,6 +10,7 @@ from .api import overlap_design as overlap_design
 from .api import recall as recall
 from .api import report as report
 from .api import rule as rule
+from .api import trajectory as trajectory
 from .api import verify as verify
 from .core.errors import Infeasible as Infeasible
 from .core.errors import InputError as InputError

@@ -12,12 +12,13 @@ from amopt.analysis.robustness import Perturbation
 from amopt.analysis.sampling import affordable
 from amopt.core.errors import InputError
 from amopt.core.network import Network
+from amopt.core.patterns import needs_reading
 from amopt.core.settings import AnalyzeOptions, DecomposeOptions, ExportOptions, ReadOptions
 from amopt.core.spec import Kind, Spec
 from amopt.core.types import FilePath
 from amopt.core.words import listed
 from amopt.io.arrays import read_arrays
-from amopt.io.files import about, check_output, is_path, replacing
+from amopt.io.files import about, check_output, is_path, replacing, suffix_of
 from amopt.io.models import Model
 from amopt.io.networks import load, retied
 from amopt.io.patterns import read_probes
@@ -88,9 +89,20 @@ def recall(network: Network | FilePath, probes: Any, **options: Any) -> recallin
     array([ 1,  1,  1, -1, -1])
     """
     opened = _network(network, Kind.take(options))
-    if is_path(probes):
-        probes = read_probes(probes, opened.shape, opened.graded, **ReadOptions.take(options))
-    return recalling.recall(opened, probes, **options)
+    return recalling.recall(opened, _probes(probes, opened, options), **options)
+
+
+def trajectory(network: Network | FilePath, probe: Any, **options: Any) -> recalling.Trajectory:
+    """Every state on the way from one probe to its end. The options are those of `recall`.
+
+    Examples
+    --------
+    >>> trajectory(Network([[0, 1], [0, 1]], [0, 0], [[1, 1]]), [-1, 1]).states
+    array([[-1.,  1.],
+           [ 1.,  1.]])
+    """
+    opened = _network(network, Kind.take(options))
+    return recalling.trajectory(opened, _probes(probe, opened, options), **options)
 
 
 def analyze(network: Network | FilePath, **options: Any) -> analyzing.Analysis:
@@ -173,8 +185,8 @@ def rule(name: str, patterns: Any, **options: Any) -> Network:
     Parameters
     ----------
     name
-        hebb, projection, storkey, logistic, eigenstructure, lillo, perfetti or liu-michel.
-        `amopt.synthesis.rules` has them as functions, with their parameters.
+        hebb, projection, projection-zero-diagonal, storkey, logistic, eigenstructure, lillo,
+        perfetti or liu-michel. `amopt.synthesis.rules` has them as functions, with parameters.
     patterns, **options
         As for `design`. A rule takes as much of the structure as it can.
 
@@ -209,7 +221,7 @@ def export(network: Network | FilePath, output: FilePath, **options: Any) -> Non
     if not name:
         raise InputError(f"give `format`: {listed(suffixes, 'or')}")
     suffix = suffixes[name]
-    is_model = is_path(network) and Path(network).suffix.lower() == ".toml" and name == "mps"
+    is_model = suffix_of(network) == ".toml" and name == "mps"
     check_output(output, suffix, Model.of(network).files if is_path(network) else [])
     if name == "mps":
         from amopt.synthesis.program_file import program_file
@@ -246,6 +258,12 @@ def _perturbation(source: Any) -> Perturbation | str:
     if not isinstance(source, Mapping) or not set() < source.keys() <= set(Perturbation._fields):
         raise InputError("a `perturbation` holds changes named weights, bias and decay, no others")
     return Perturbation(**source)
+
+
+def _probes(source: Any, network: Network, options: dict[str, Any]) -> Any:
+    if not needs_reading(source):
+        return source
+    return read_probes(source, network.shape, network.graded, **ReadOptions.take(options))
 
 
 def _network(source: Network | FilePath, options: dict[str, Any]) -> Network:

@@ -107,3 +107,11 @@ def test_ctrl_c_ends_a_solve(tmp_path, solver):
     assert (process.returncode, json.loads(out)["status"]) == (130, "interrupted")
     assert "Traceback" not in err
     assert not (tmp_path / "n.npz").exists()
+
+
+def test_verify_says_what_only_the_tie_rule_keeps(cli, tmp_path):
+    np.savez(tmp_path / "n.npz", weights=[[0, -1], [-1, 0]], bias=[0, 0], patterns=np.eye(2))
+    code, out, _ = cli("verify", tmp_path / "n.npz")
+    assert code == 1
+    assert "pattern 0 and pattern 1 are fixed points by the tie rule alone" in out
+    assert out.splitlines()[1].split() == ["margin", "0"]

@@ -171,7 +171,7 @@ def test_corners(patterns, symmetric):
         ([], {}, "must be an"),
         ([[1, 0]], {"mask": np.ones((3, 3))}, "3x3, and patterns of 2 neurons need 2x2"),
         ([[1, 0]], {"mask": [[1, 2], [0, 1]]}, "has 2 in row 0, column 1"),
-        ([[1, 0]], {"mask": nx.Graph([(1, 2)])}, "node 2"),
+        ([[1, 0]], {"mask": nx.Graph([(1, 2)])}, "node 2 is no neuron"),
         ([[1, 0]], {"grid_radius": 1}, "give `shape`"),
         ([[1, 0]], {"shape": "2x2"}, "has 4 cells"),
         ([[1, 0]], {"group": [[0]]}, "none holds 1"),

@@ -98,7 +98,7 @@ def test_a_folder_of_images_in_natural_order(tmp_path):
     patterns = amopt.read_patterns(tmp_path)
     assert (patterns.on.tolist(), patterns.labels) == (ON.tolist(), ("p2", "p10", "P11"))
     Image.new("L", (5, 5)).save(tmp_path / "p3.png")
-    with pytest.raises(amopt.InputError, match=r"p3\.png: this image is 5x5, and p2\.BMP is 2x3"):
+    with pytest.raises(amopt.InputError, match=r"p3\.png: this is 5x5, and p2\.BMP is 2x3"):
         amopt.read_patterns(tmp_path)
 
 

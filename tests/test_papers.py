@@ -9,8 +9,8 @@ import pytest
 from oracles import MODELS
 
 import amopt
-from amopt.analysis.attractors import kept
 from amopt.analysis.counting import Elimination
+from amopt.analysis.verify import kept
 from amopt.core.structure import grid_mask
 from amopt.synthesis import liu_michel, rules
 

@@ -95,3 +95,12 @@ def test_a_rule_is_saved_and_verified(cli, tmp_path):
     assert amopt.load(tmp_path / "n.npz").symmetric
     design = amopt.overlap_design(MODELS / "stick.csv", [[0, 1], [1, 2]], "liu-michel")
     assert oracles.margin(design.network) > 0
+
+
+def test_the_projection_rule_stores_every_set():
+    letters = amopt.read_patterns(MODELS / "letters5x7.txt")
+    v = letters.signs.T
+    weights = amopt.rule("projection", letters).weights
+    assert weights / weights.max() == pytest.approx(v @ np.linalg.pinv(v), abs=1e-9)
+    rows = amopt.compare(letters, methods=["projection", "projection-zero-diagonal"]).rows
+    assert [row["stored"] for row in rows] == [26, 0]

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from amopt.analysis import robustness
-from amopt.analysis.attractors import Attractors, Count, attractors, count_or_search, kept, spurious
+from amopt.analysis.attractors import Attractors, Count, attractors, count_or_search, spurious
 from amopt.analysis.counting import Elimination
 from amopt.analysis.curves import RecallPoint, recall_curve, recall_point, repaired_flips
 from amopt.analysis.robustness import Guarantee, Perturbation, YieldPoint
 from amopt.analysis.sampling import affordable
-from amopt.analysis.verify import Verification, verify
+from amopt.analysis.verify import Verification, kept, verify
 from amopt.core.network import Network
 from amopt.core.settings import AnalyzeOptions, RecallOptions
 from amopt.core.shown import Shown

@@ -11,13 +11,13 @@ from amopt.analysis.counting import Elimination, TooLarge
 from amopt.analysis.recall import reached_patterns, run
 from amopt.analysis.sampling import Share, affordable
 from amopt.analysis.search import distinct_cycles, find_fixed_points
-from amopt.core.dynamics import CYCLE, FIXED, Ending, Gates
+from amopt.analysis.verify import kept
+from amopt.core.dynamics import CYCLE, FIXED, Ending
 from amopt.core.errors import InputError
 from amopt.core.network import Network
 from amopt.core.patterns import bits, distinct_rows, find_rows
 from amopt.core.progress import report
 from amopt.core.settings import AnalyzeOptions
-from amopt.core.types import Array
 from amopt.core.words import large
 
 SURE_WIDTH = 34  # remembered neurons up to which a count runs to its end; 12×12 cells need 27
@@ -98,12 +98,6 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
 
 def spurious(network: Network, fixed: Count) -> Count:
     return Count(fixed.value - int(kept(network)[network.memories.distinct].sum()), fixed.exact)
-
-
-def kept(network: Network) -> Array:
-    """Which patterns are fixed points. Under a tie rule, one may be so with a margin of zero."""
-    on = network.memories.on
-    return (Gates.of(network).all_at_once(on) == on).all(axis=1)
 
 
 def count_or_search(

@@ -75,12 +75,7 @@ def recall(network: Network, probes: Any, **options: Any) -> Recall:
 
 
 def trajectory(network: Network, probe: Any, **options: Any) -> Trajectory:
-    """Every state on the way from one probe to its end. The options are those of `recall`.
-
-    >>> trajectory(Network([[0, 1], [0, 1]], [0, 0], [[1, 1]]), [-1, 1]).states
-    array([[-1.,  1.],
-           [ 1.,  1.]])
-    """
+    """Every state on the way from one probe to its end."""
     start, settings = _start(network, probe).reshape(-1, network.n), RecallOptions.parse(**options)
     if len(start) > 1:
         raise InputError(f"a trajectory starts from one probe, and there are {len(start)}")

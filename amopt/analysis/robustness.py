@@ -12,7 +12,7 @@ from amopt.core.errors import InputError, blame
 from amopt.core.network import Network, neuron_values
 from amopt.core.patterns import numbers
 from amopt.core.progress import report
-from amopt.core.types import Array
+from amopt.core.types import Array, FilePath
 
 
 class Perturbation(NamedTuple):
@@ -53,7 +53,8 @@ class YieldPoint(NamedTuple):
     stored: Share
 
 
-def perturbed(network: Network, change: Perturbation) -> Network:
+def perturbed(network: Network | FilePath, change: Perturbation) -> Network:
+    network = Network.of(network)
     with blame("the perturbation"):
         weights, bias, decay = _arrays(network, change)
         return replace(
@@ -66,11 +67,12 @@ def perturbed(network: Network, change: Perturbation) -> Network:
         )
 
 
-def theorem_1(network: Network, change: Perturbation) -> Guarantee:
+def theorem_1(network: Network | FilePath, change: Perturbation) -> Guarantee:
     """
     >>> theorem_1(Network([[8]], [0], [[1]], "cnn", decay=2), Perturbation(weights=[[-4]]))
     Guarantee(size=2.0, bound=3.0, guaranteed=True, margin_after=1.0)
     """
+    network = Network.of(network)
     after = verify(perturbed(network, change)).margin
     weights, bias, decay = _arrays(network, change)
     scale = network.decay if network.graded else 1.0
@@ -79,8 +81,9 @@ def theorem_1(network: Network, change: Perturbation) -> Guarantee:
     return Guarantee(size, bound, size < bound * (1 - 1e-12), after)
 
 
-def scaled(network: Network, k: float) -> Network:
+def scaled(network: Network | FilePath, k: float) -> Network:
     """Corollary 2: kA, kT and kI have the same equilibria and the same ν, for any k > 0."""
+    network = Network.of(network)
     if not k > 0:
         raise InputError(f"a scale must be positive, not {k}")
     weights, bias, decay = k * network.weights, k * network.bias, k * network.decay
@@ -88,12 +91,12 @@ def scaled(network: Network, k: float) -> Network:
     return replace(network, weights=weights, bias=bias, decay=decay, patterns=memories, spec=None)
 
 
-def worst_case(network: Network) -> Perturbation:
+def worst_case(network: Network | FilePath) -> Perturbation:
     """A perturbation of exactly the bound's size that loses a pattern: the bound is tight.
 
     It is spread over the existing weights of the weakest neuron, or else goes on its bias.
     """
-    check = verify(network)
+    check = verify(network := Network.of(network))
     pattern, i = check.weakest
     x = network.patterns[pattern]
     push = -(1 if x[i] > 0 else -1) * max(check.margin, 0) * (network.decay[i] or 1.0)
@@ -107,7 +110,7 @@ def worst_case(network: Network) -> Perturbation:
 
 
 def monte_carlo_yield(
-    network: Network,
+    network: Network | FilePath,
     weight_error: float = 0.0,
     relative: bool = False,
     stuck: float = 0.0,
@@ -115,6 +118,7 @@ def monte_carlo_yield(
     seed: Any = 0,
 ) -> YieldPoint:
     """Give each weight that is not zero its own Gaussian error, and its own chance of sticking."""
+    network = Network.of(network)
     rng, n = np.random.default_rng(seed), network.n
     weights = sparse.csr_array(network.weights)
     spread = weight_error * (abs(weights.data) if relative else 1.0)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from amopt.core.dynamics import Gates
 from amopt.core.network import Network
 from amopt.core.shown import Shown
 from amopt.core.types import Array
@@ -40,6 +41,11 @@ class Verification(Shown):
         return tuple(np.flatnonzero(self.margins.min(axis=1) <= 0).tolist())
 
     @property
+    def tied(self) -> tuple[int, ...]:
+        """Those of the lost patterns that the tie rule alone keeps as fixed points."""
+        return tuple(k for k in np.flatnonzero(kept(self.network)).tolist() if k in self.lost)
+
+    @property
     def weakest(self) -> tuple[int, int]:
         """A pattern and a neuron at which the margin is reached."""
         return divmod(int(self.margins.argmin()), self.network.n)
@@ -54,7 +60,7 @@ def verify(network: Network) -> Verification:
     Verification(stored=True, margin=1.0)
     """
     margins = margins_at(network, network.patterns)
-    margin = significant(margins.min())
+    margin = significant(margins.min()) + 0.0
     return Verification(margin > 0, margin, margins, network)
 
 
@@ -68,3 +74,9 @@ def margins_at(network: Network, states: Array) -> Array:
 def significant(figure: float) -> float:
     """A sum of weights without its last digits, which are rounding error: 15, not 14.99…98."""
     return float(f"{figure:.13g}")
+
+
+def kept(network: Network) -> Array:
+    """Which patterns are fixed points. Under a tie rule, one may be so with a margin of zero."""
+    on = network.memories.on
+    return (Gates.of(network).all_at_once(on) == on).all(axis=1)

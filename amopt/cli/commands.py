@@ -29,7 +29,7 @@ class Reply(NamedTuple):
     code: int = 0
 
 
-def design(input: str, output: str | None = None, **options: Any) -> Reply:
+def design(input: list[str], output: str | None = None, **options: Any) -> Reply:
     from amopt.synthesis.design import design
 
     problem = _problem(input, output, options)
@@ -61,8 +61,8 @@ def verify(net: str, **options: Any) -> Reply:
     )
 
 
-def recall(net: str, probes: str, **options: Any) -> Reply:
-    ends = api.recall(net, probes, **options)
+def recall(net: str, probes: list[str], **options: Any) -> Reply:
+    ends = api.recall(net, probes if probes[1:] else probes[0], **options)
     return Reply(
         lambda: recall_views.recall_facts(ends),
         lambda: recall_views.recall_lines(ends, shutil.get_terminal_size().columns),
@@ -77,7 +77,7 @@ def analyze(net: str, **options: Any) -> Reply:
     )
 
 
-def decompose(input: str, **options: Any) -> Reply:
+def decompose(input: list[str], **options: Any) -> Reply:
     found = api.decompose(input, **options)
     return Reply(
         lambda: group_views.decomposition_facts(found),
@@ -85,7 +85,7 @@ def decompose(input: str, **options: Any) -> Reply:
     )
 
 
-def rule(name: str, input: str, output: str | None = None, **options: Any) -> Reply:
+def rule(name: str, input: list[str], output: str | None = None, **options: Any) -> Reply:
     from amopt.core.compliance import broken_limits
     from amopt.synthesis.design import with_groups
     from amopt.synthesis.rules import apply_rule, check_rule_options
@@ -115,7 +115,9 @@ def compare(inputs: list[str], **options: Any) -> Reply:
     )
 
 
-def sweep(input: str, output: str | None = None, vary: Sequence[str] = (), **options: Any) -> Reply:
+def sweep(
+    input: list[str], output: str | None = None, vary: Sequence[str] = (), **options: Any
+) -> Reply:
     from amopt.studies.sweeps import parse_axes, run_sweep
 
     study = run_sweep(Model.of(input, **options), parse_axes(vary), output)
@@ -137,7 +139,7 @@ def examples(folder: str) -> Reply:
     return Reply(lambda: {"models": models}, lambda: models)
 
 
-def _problem(input: str, output: str | None, options: dict[str, Any]) -> Problem:
+def _problem(input: list[str], output: str | None, options: dict[str, Any]) -> Problem:
     model = Model.of(input, **options)
     problem = model.problem()
     if output:

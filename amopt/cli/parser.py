@@ -17,12 +17,20 @@ from amopt.core.settings import (
 )
 from amopt.core.spec import Kind, Spec
 
-INPUT = ("INPUT", "a pattern file, or a .toml model file whose options the flags override")
+INPUT = (
+    "INPUT",
+    "pattern files or a folder, or a .toml model file whose options the flags override",
+)
 INPUTS = ("INPUTS", INPUT[1] + "; with --solvers, several give performance profiles")
 NET = ("NET", "a network that amopt saved, or a .npz with weights, bias and patterns")
-RULE = ("NAME", "hebb, projection, storkey, logistic, eigenstructure, lillo, perfetti, liu-michel")
+RULE = (
+    "NAME",
+    "hebb, projection, projection-zero-diagonal, storkey, logistic, eigenstructure, lillo, "
+    "perfetti or liu-michel",
+)
 FOLDER = ("FOLDER", "the folder to make")
 PROBES = ("PROBES", "a file of probes, in any form that patterns take")
+SEVERAL = ("INPUT", "INPUTS", "PROBES")
 
 # name: (what it does, positional arguments, sets of options, what -o writes)
 COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]] = {
@@ -87,7 +95,7 @@ def parse(arguments: list[str]) -> dict[str, Any]:
             allow_abbrev=False,
         )
         for metavar, meaning in positionals:
-            several = {"nargs": "+"} if metavar == "INPUTS" else dict[str, Any]()
+            several = {"nargs": "+"} if metavar in SEVERAL else dict[str, Any]()
             command.add_argument(metavar.lower(), metavar=metavar, help=meaning, **several)
         if output:
             needed = output.startswith("FILE")

@@ -74,6 +74,13 @@ class Network(Shown):
                 value.flags.writeable = False
             object.__setattr__(self, name, value)
 
+    @classmethod
+    def of(cls, source: "Network | FilePath") -> "Network":
+        """A network, or the one that a file holds."""
+        from amopt.io.networks import load
+
+        return source if isinstance(source, Network) else load(source)
+
     @property
     def n(self) -> int:
         """The number of neurons."""
@@ -118,7 +125,7 @@ class Network(Shown):
 
     def recall(self, probes: Any, **options: Any) -> "Recall":
         """Run probes under the network's dynamics; see `amopt.recall`."""
-        from amopt.analysis.recall import recall
+        from amopt.api import recall
 
         return recall(self, probes, **options)
 

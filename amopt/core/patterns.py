@@ -1,8 +1,10 @@
 """The patterns to store, with the labels and shape that they came with."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -57,9 +59,13 @@ class Patterns(Shown):
 
     @classmethod
     def of(cls, source: Any) -> "Patterns":
-        """Patterns from an (m, n) or (m, rows, columns) array of 0/1 or ±1."""
+        """From an (m, n) or (m, rows, columns) array of 0/1 or ±1, a DataFrame or a path."""
         if isinstance(source, Patterns):
             return source
+        if needs_reading(source):
+            from amopt.io.models import Model
+
+            return Model.of(source).read_patterns()
         values, shape = flattened(numbers(source, "patterns"))
         if stray := stray_value(values):
             raise InputError(f"pattern {stray[0]}, neuron {stray[1]}: {stray[2]}")
@@ -161,6 +167,12 @@ class Patterns(Shown):
         return f"<Patterns: {self}>"
 
 
+def needs_reading(source: Any) -> bool:
+    """Whether a source is a DataFrame, a path or a list of paths."""
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return isinstance(first, str | PathLike) or hasattr(source, "columns")
+
+
 def flattened(values: Array) -> tuple[Array, Shape | None]:
     """One pattern a row, and the shape that they had as pictures."""
     if not 1 <= values.ndim <= 3 or values.size == 0:
@@ -182,12 +194,13 @@ def check_size(m: int, n: int) -> None:
 def numbers(source: Any, what: str) -> Array:
     """`source` as a new array of floats."""
     try:
-        array = np.asarray(source)
-        if array.size <= MAX_VALUES:
+        array = source if hasattr(source, "toarray") else np.asarray(source)
+        if (size := math.prod(array.shape)) <= MAX_VALUES:
+            array = array.toarray() if hasattr(array, "toarray") else array
             return array.astype(float, casting="same_kind")
     except (TypeError, ValueError):
         raise InputError(f"{what} must be real numbers, in rows of equal length") from None
-    raise InputError(f"{what} has {array.size:,} values, and the limit is {MAX_VALUES:,}")
+    raise InputError(f"{what} has {size:,} values, and the limit is {MAX_VALUES:,}")
 
 
 def stray_value(values: Array) -> tuple[int, int, str] | None:

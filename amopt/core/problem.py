@@ -10,9 +10,9 @@ from scipy import sparse
 from amopt.core.errors import InputError
 from amopt.core.network import Network
 from amopt.core.patterns import Patterns
-from amopt.core.ranges import demanded, settled_tables, weight_range
+from amopt.core.ranges import TABLES, demanded, settled_table, weight_range
 from amopt.core.spec import Spec
-from amopt.core.structure import grid_mask, group_mask, off_diagonal, tiles, user_mask
+from amopt.core.structure import grid_mask, group_mask, off_diagonal, tiles
 from amopt.core.types import Array, Matrix, Shape, Sparse
 
 MAX_CONNECTIONS = 2**25  # beyond this, the programs' own arrays pass 4 GB
@@ -41,9 +41,9 @@ class Problem:
     @classmethod
     def of(cls, patterns: Any, spec: Spec) -> "Problem":
         patterns = Patterns.of(patterns).fitted(spec)
-        if spec.mask is not None:
-            spec = spec.model_copy(update={"mask": user_mask(spec.mask, patterns)})
-        spec = spec.model_copy(update=settled_tables(spec, patterns))
+        given = {name: getattr(spec, name) for name in TABLES if getattr(spec, name) is not None}
+        tables = {name: settled_table(table, name, patterns) for name, table in given.items()}
+        spec = spec.model_copy(update=tables)
         if spec.tile:
             overlap = 1 if spec.overlap is None else spec.overlap
             groups = tiles(_grid(patterns, "tile"), spec.tile, overlap)

@@ -8,25 +8,25 @@ import numpy as np
 from amopt.core.errors import InputError
 from amopt.core.patterns import Patterns, numbers
 from amopt.core.spec import Spec
-from amopt.core.structure import check_entries, square_table
-from amopt.core.types import Array
+from amopt.core.structure import check_entries, square_table, user_mask
+from amopt.core.types import Array, Matrix
 
+TABLES = ("mask", "signs", "lower", "upper", "fixed")
 BOUNDS = ("lower", "upper", "fixed")  # tables in which NaN says nothing
 
 
-def settled_tables(spec: Spec, patterns: Patterns) -> dict[str, Any]:
-    """The options that give a number for each weight, checked against the patterns."""
-    tables = {}
-    if spec.signs is not None:
-        tables["signs"] = square_table(spec.signs, patterns, "`signs`", attribute="sign")
-        check_entries(tables["signs"], (-1, 0, 1), "`signs`")
-    for name in BOUNDS:
-        if (given := getattr(spec, name)) is not None:
-            table = numbers(np.ma.filled(given, np.nan), f"`{name}`")
-            table = np.full((patterns.n,) * 2, table) if table.ndim == 0 else table
-            square_table(np.isnan(table), patterns, f"`{name}`")
-            tables[name] = table
-    return tables
+def settled_table(given: Any, name: str, patterns: Patterns) -> Matrix:
+    """An option that gives a number for each weight, checked against the patterns."""
+    if name == "mask":
+        return user_mask(given, patterns)
+    if name == "signs":
+        table = square_table(given, patterns.n, "`signs`")
+        check_entries(table, (-1, 0, 1), "`signs`")
+        return table
+    table = numbers(np.ma.filled(given, np.nan) if np.ma.isMA(given) else given, f"`{name}`")
+    table = np.full((patterns.n,) * 2, table) if table.ndim == 0 else table
+    square_table(np.isnan(table), patterns.n, f"`{name}`")
+    return table
 
 
 def weight_range(spec: Spec, rows: Array, columns: Array) -> tuple[Array, Array]:

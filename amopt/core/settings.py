@@ -17,8 +17,16 @@ class ReadOptions(Options):
         None, "X", "values above X are on; in an image, greys under X of 255 (default: half)"
     )
     columns: bool = option(False, "", "each column is a pattern, as MATLAB users keep them")
+    cell_order: Literal["rows", "columns"] | None = option(
+        None, "", "a flattened picture runs along its rows (default) or, as in MATLAB, its columns"
+    )
+    labels: Literal["first", "last", "none"] | None = option(
+        None, "", "which column of numbers holds the patterns' labels (default: by its header)"
+    )
     array: str | None = option(None, "NAME", "which array of a .mat or .npz, or sheet of a .xlsx")
-    characters: str | None = option(None, "A-Z0-9", "which glyphs of a .bdf font (default: all)")
+    characters: str | None = option(
+        None, "A-Z0-9", "which glyphs or labelled patterns (default: all)"
+    )
     empty: float | None = option(None, "X", "the value of a cell that was left empty")
 
 

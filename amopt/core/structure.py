@@ -1,6 +1,5 @@
 """Which connections may exist. Each structure is a sparse mask: row i lists whom i listens to."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -96,21 +95,14 @@ def tiles(shape: Shape, tile: Shape, overlap: int = 1) -> tuple[tuple[int, ...],
 
 
 def user_mask(mask: Any, patterns: Patterns) -> Sparse:
-    """A 0/1 table or a networkx graph, as a mask."""
-    table = square_table(mask, patterns, "`mask`")
+    """A 0/1 table, as a mask."""
+    table = square_table(mask, patterns.n, "`mask`")
     check_entries(table, (0, 1), "`mask`")
     return _mask(table)
 
 
-def square_table(source: Any, patterns: Patterns, what: str, attribute: str = "") -> Sparse:
-    """One number for each weight, from an n×n array, a sparse array or a networkx graph.
-
-    An edge counts as 1, or else as the sign of its `attribute` or its weight.
-    """
-    n = patterns.n
-    # Whoever holds a graph has imported networkx; others should not wait for it.
-    if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):
-        return _adjacency(source, patterns, what, attribute)
+def square_table(source: Any, n: int, what: str) -> Sparse:
+    """One number for each weight, from an n×n array, dense or sparse."""
     table = source if sparse.issparse(source) else numbers(source, what)
     if table.shape != (n, n):
         size = "x".join(map(str, table.shape))
@@ -125,29 +117,6 @@ def check_entries(table: Sparse, allowed: Sequence[int], what: str) -> None:
             f"{what} has {entries.data[at]:g} in row {entries.row[at]}, column "
             f"{entries.col[at]} (counted from 0); it may hold {listed(allowed, 'or')}"
         )
-
-
-def _adjacency(graph: Any, patterns: Patterns, what: str, attribute: str) -> Sparse:
-    """An edge u → v means that v listens to u. Nodes are numbers, names or (row, column)."""
-    n = patterns.n
-    number: dict[Any, int] = {i: i for i in range(n)}
-    number |= {name: i for i, name in enumerate(patterns.names)}
-    if patterns.shape:
-        number |= {divmod(i, patterns.shape[1]): i for i in range(n)}
-    for node in graph:
-        if node not in number:
-            raise InputError(
-                f"{what} has the node {node!r}, which is no neuron; nodes are the numbers 0 to "
-                f"{n - 1}, the names in the patterns' header, or (row, column) on their `shape`"
-            )
-    edges = {
-        (number[v], number[u]): np.sign(data.get(attribute, data.get("weight", 0)))
-        if attribute
-        else 1
-        for u, v, data in graph.to_directed(as_view=True).edges(data=True)
-    }
-    rows, columns = np.array(list(edges), int).reshape(-1, 2).T
-    return sparse.csr_array((np.fromiter(edges.values(), float), (rows, columns)), shape=(n, n))
 
 
 def as_array(matrix: Matrix) -> Array:

@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, TypeGuard
 
@@ -13,7 +13,6 @@ from amopt.core.types import FilePath
 Line = tuple[int, str]  # its number, from 1, and its text
 
 MAX_TEXT = 64 * 2**20  # bytes
-IMAGE_FILES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".pbm", ".pgm", ".ppm", ".tif", ".tiff")
 USERS_OWN = (".csv", ".tsv", ".txt", ".toml", ".npy", ".npz", ".mat", ".xlsx", ".dat", ".py")
 
 
@@ -21,12 +20,23 @@ def is_path(source: Any) -> TypeGuard[FilePath]:
     return isinstance(source, str | os.PathLike)
 
 
+def suffix_of(source: Any) -> str:
+    return Path(source).suffix.lower() if is_path(source) else ""
+
+
+def paths(source: Any) -> list[FilePath]:
+    """The files that a source names: one, several or none."""
+    if isinstance(source, list | tuple) and all(map(is_path, source)):
+        return list(source)
+    return [source] if is_path(source) else []
+
+
 @contextmanager
-def about(path: FilePath) -> Iterator[Path]:
+def about(source: Any) -> Iterator[Any]:
     """Turn whatever goes wrong with a file into an InputError that names it."""
-    with blame(path):
+    with blame(source) if is_path(source) else nullcontext():
         try:
-            yield Path(path)
+            yield Path(source) if is_path(source) else source
         except OSError as error:
             raise InputError((error.strerror or str(error)).lower()) from None
 
@@ -41,10 +51,6 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError("this is not UTF-8 text; save it as UTF-8 (“CSV UTF-8”)") from None
-
-
-def read_lines(path: Path) -> list[Line]:
-    return list(enumerate(read_text(path).split("\n"), 1))
 
 
 def check_output(path: FilePath, suffix: str, inputs: Iterable[FilePath] = ()) -> None:

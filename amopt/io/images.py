@@ -1,110 +1,90 @@
-"""Patterns from image files and bitmap fonts, through Pillow."""
+"""Image files and bitmap fonts."""
 
 import re
 import warnings
-from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
-from PIL import BdfFontFile, Image, ImageOps
 
-from amopt.core.errors import InputError, blame
+from amopt.core.errors import InputError
 from amopt.core.patterns import check_size
 from amopt.core.progress import logger
 from amopt.core.types import Array
-from amopt.core.words import listed
-from amopt.io.files import IMAGE_FILES
 from amopt.io.tables import Table
 
+IMAGE_FILES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".pbm", ".pgm", ".ppm", ".tif", ".tiff")
+GLYPH = re.compile(
+    r"^ENCODING +(\d+).*?^BBX +(\d+) +(\d+) +(-?\d+) +(-?\d+).*?^BITMAP\s(.*?)^ENDCHAR", re.M | re.S
+)
+PHOTOMETRIC, WHITE_IS_ZERO = 262, 0  # a TIFF tag, and its value
 
-def read_images(path: Path, threshold: float | None) -> Table:
-    """One image, or a folder of them in natural order. Laid on white, dark is on.
 
-    Dark means under `threshold` on a scale from 0 to 255; by default, the darker half.
-    """
-    files = [path] if path.is_file() else _images_in(path)
-    greys: list[Array] = []
-    for file in files:
-        with blame(file.name) if path.is_dir() else nullcontext():
-            greys.append(_lightness(file))
-            if greys[-1].shape != greys[0].shape:
-                ours, first = ("x".join(map(str, greys[k].shape)) for k in (-1, 0))
-                raise InputError(f"this image is {ours}, and {files[0].name} is {first}")
-        check_size(len(files), greys[0].size)
-    grey = np.array(greys)
+def read_image(path: Path) -> Table:
+    """The lightness that a viewer shows: upright, and laid on white."""
+    from PIL import Image, ImageOps
+
+    # Given a path, Pillow maps an uncompressed TIFF into memory before it turns it upright.
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            image = Image.open(file)
+            check_size(1, image.width * image.height)
+            if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":  # a camera's preview
+                raise InputError("this image has several frames; save each as a file of its own")
+            inverted = getattr(image, "tag_v2", {}).get(PHOTOMETRIC) == WHITE_IS_ZERO
+            upright = ImageOps.exif_transpose(image)
+        except (OSError, SyntaxError, Image.DecompressionBombError):
+            raise InputError("this is not a whole image of a usable size") from None
+    if upright.mode == "F":
+        grey = np.array(upright)
+    elif upright.mode.startswith("I"):  # 16 bits, which a conversion would clip
+        raw = np.array(upright, float)
+        grey = (
+            np.where(raw == image.info.get("transparency"), 65535, abs(65535 * inverted - raw))
+            / 257
+        )
+    else:
+        white = Image.new("RGBA", upright.size, "white")
+        grey = np.array(Image.alpha_composite(white, upright.convert("RGBA")).convert("L"))
+    return Table(grey.reshape(1, -1), (path.stem,), shape=grey.shape, is_image=True)
+
+
+def read_font(path: Path) -> Table:
+    """The glyphs of a BDF font's first 256 codes, each in the box that holds them all."""
+    text = path.read_text(encoding="latin-1")
+    found = (GLYPH.search(piece) for piece in text.split("\nSTARTCHAR")[1:])
+    glyphs = {int(glyph[1]): glyph for glyph in found if glyph and int(glyph[1]) < 256}
+    if not glyphs or "\nENDFONT" not in text:
+        raise InputError(
+            "this is not a whole BDF font, or it has no glyph among its first 256 codes"
+        )
+    codes = sorted(glyphs)
+    width, height, x, y = (
+        np.array([glyphs[code].groups()[1:5] for code in codes], object).astype(float).T
+    )
+    left, top = x - x.min(), (y + height).max() - y - height
+    shape = int((top + height).max()), int((left + width).max())
+    check_size(len(codes), shape[0] * shape[1])
+    cells = np.full((len(codes), *shape), -1.0)
+    for cell, code, w, h, i, j in zip(
+        cells, codes, *np.array([width, height, top, left], int), strict=True
+    ):
+        try:
+            rows = [np.frombuffer(bytes.fromhex(row), np.uint8) for row in glyphs[code][6].split()]
+            bits = np.array([np.unpackbits(row)[:w] for row in rows if w]).reshape(h, w)
+        except ValueError:
+            raise InputError(f"the bitmap of {chr(code)!r} is not {h} rows of {w} bits") from None
+        cell[i : i + h, j : j + w] = 2.0 * bits - 1
+    return Table(cells.reshape(len(codes), -1), tuple(map(chr, codes)), shape=shape)
+
+
+def dark(grey: Array, threshold: float | None) -> Array:
+    """The pixels that are on: those under `threshold`, or in the darker half of the scale."""
     on = grey < (127.5 if threshold is None else threshold)
     if threshold is None and on.all() == on.any():
         raise InputError(
             f"laid on white, every pixel is {'dark' if on.any() else 'light'}: the greys run from "
             f"{grey.min():.3g} to {grey.max():.3g} of 255. Give a `threshold`, under which is on"
         )
-    return _table(on, tuple(file.stem for file in files))
-
-
-def read_font(path: Path, characters: str | None) -> Table:
-    """Glyphs of a BDF font, each in the box that holds all of the font's."""
-    try:
-        with path.open("rb") as file:
-            glyphs = {
-                chr(k): glyph
-                for k, glyph in enumerate(BdfFontFile.BdfFontFile(file).glyph)
-                if glyph
-            }
-    except (SyntaxError, ValueError, KeyError, IndexError):
-        raise InputError("this is not a whole BDF font") from None
-    wanted = _spelled_out(characters) if characters else list(glyphs)
-    if missing := [repr(c) for c in wanted if c not in glyphs] or ["any glyph"] * (not wanted):
-        raise InputError(f"the font does not have {listed(missing)} among its first 256 codes")
-    boxes = np.array([box for _, box, _, _ in glyphs.values()])
-    (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
-    check_size(len(wanted), (bottom - top) * (right - left))
-    on = np.zeros((len(wanted), bottom - top, right - left), bool)
-    for cell, character in zip(on, wanted, strict=True):
-        _, (x0, y0, x1, y1), _, bitmap = glyphs[character]
-        if x1 > x0 and y1 > y0:
-            cell[y0 - top : y1 - top, x0 - left : x1 - left] = np.array(bitmap)
-    return _table(on, tuple(wanted))
-
-
-def _spelled_out(characters: str) -> list[str]:
-    """
-    >>> "".join(_spelled_out("0-3AB-"))
-    '0123AB-'
-    """
-    spans = re.findall(r"(.)(?:-(.))?", characters, re.DOTALL)
-    return [chr(k) for first, last in spans for k in range(ord(first), ord(last or first) + 1)]
-
-
-def _images_in(folder: Path) -> list[Path]:
-    def natural(file: Path) -> list[str | int]:
-        pieces = re.split(r"(\d+)", file.stem.casefold())
-        return [int(piece) if k % 2 else piece for k, piece in enumerate(pieces)]
-
-    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    images = [entry for entry in entries if entry.suffix.lower() in IMAGE_FILES]
-    if not images:
-        raise InputError(f"this folder has no images ({listed(IMAGE_FILES, 'or')})")
-    if others := [entry.name for entry in entries if entry.suffix.lower() not in IMAGE_FILES]:
-        logger.info(f"{folder.name}: {listed(others, most=3)} left out, as no images")
-    return sorted(images, key=natural)
-
-
-def _lightness(file: Path) -> Array:
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file) as image:
-            check_size(1, image.width * image.height)
-            if getattr(image, "n_frames", 1) > 1:
-                raise InputError("this image has several frames; save each as a file of its own")
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode == "F":
-                return np.array(upright)
-            if upright.mode.startswith("I"):  # 16 bits, which a conversion would clip
-                return np.array(upright) / 257
-            white = Image.new("RGBA", upright.size, "white")
-            return np.array(Image.alpha_composite(white, upright.convert("RGBA")).convert("L"))
-    except (OSError, SyntaxError, Image.DecompressionBombError):
-        raise InputError("this is not a whole image of a usable size") from None
-
-
-def _table(on: Array, labels: tuple[str, ...]) -> Table:
-    return Table(np.where(on, 1.0, -1.0).reshape(len(on), -1), labels, shape=on.shape[1:])
+    if threshold is None and len(np.unique(grey)) > 2:
+        logger.info("greys were made black and white: under 128 of 255 is on; see `threshold`")
+    return on

@@ -5,21 +5,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from amopt.core.errors import InputError, blame
+from amopt.core.errors import InputError
 from amopt.core.patterns import Patterns
 from amopt.core.problem import Problem
-from amopt.core.ranges import BOUNDS
+from amopt.core.ranges import TABLES
 from amopt.core.settings import ReadOptions
 from amopt.core.spec import Spec
-from amopt.core.structure import square_table
 from amopt.core.types import FilePath
-from amopt.io.files import about, is_path, read_text
+from amopt.io.files import about, is_path, paths, read_text, suffix_of
 from amopt.io.patterns import read_patterns
 from amopt.io.weights import read_square
-
-TABLES = tuple(name for name, option in Spec.model_fields.items() if option.title == "FILE")
 
 
 @dataclass(frozen=True)
@@ -34,15 +29,15 @@ class Model:
     @classmethod
     def of(cls, source: Any, **overrides: Any) -> "Model":
         """From patterns, a pattern file or a model file, whose options `overrides` replace."""
-        is_model = is_path(source) and Path(source).suffix.lower() == ".toml"
-        model = _read(source) if is_model else cls(source, {})
+        source = source[0] if len(paths(source)) == 1 and not is_path(source) else source
+        model = _read(source) if suffix_of(source) == ".toml" else cls(source, {})
         return replace(model, options=model.options | keywords(overrides))
 
     @property
     def files(self) -> list[FilePath]:
         """Every file that the design reads."""
         sources = [self.path, self.patterns, *(self.options.get(name) for name in TABLES)]
-        return [source for source in sources if is_path(source)]
+        return [path for source in sources for path in paths(source)]
 
     def read_patterns(self, shape: Any = None) -> Patterns:
         how = ReadOptions.take(dict(self.options))
@@ -60,15 +55,9 @@ class Model:
         """Read the files, and check everything against everything."""
         spec = Spec.parse(**self._design_options)
         patterns = self.read_patterns().fitted(spec)
-        for name in TABLES:
-            if is_path(path := getattr(spec, name)):
-                table = read_square(path, name, patterns)
-                with blame(path):
-                    square_table(
-                        np.isnan(table) if name in BOUNDS else table, patterns, f"`{name}`"
-                    )
-                spec = spec.model_copy(update={name: table})
-        return Problem.of(patterns, spec)
+        given = {name: getattr(spec, name) for name in TABLES if getattr(spec, name) is not None}
+        tables = {name: read_square(source, name, patterns) for name, source in given.items()}
+        return Problem.of(patterns, spec.model_copy(update=tables))
 
 
 def keywords(options: dict[str, Any]) -> dict[str, Any]:
@@ -92,6 +81,8 @@ def _read(path: FilePath) -> Model:
         for name in ("patterns", *TABLES):
             if isinstance(options.get(name), str):
                 options[name] = file.parent / options[name]
+        if files := paths(options.get("patterns"))[1:] and options["patterns"]:
+            options["patterns"] = [file.parent / name for name in files]
         patterns, sweep = options.pop("patterns", None), options.pop("sweep", {})
         if not isinstance(sweep, dict):
             raise InputError("sweep is a table, [sweep], of options with lists of values")

@@ -1,5 +1,7 @@
-"""Files of patterns and probes."""
+"""From a table to patterns or probes."""
 
+import math
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,16 +9,15 @@ from typing import Any
 import numpy as np
 
 from amopt.core.errors import InputError
-from amopt.core.patterns import Patterns, flattened, numbers, stray_value
+from amopt.core.patterns import Patterns, check_size, flattened, numbers, stray_value
 from amopt.core.progress import logger
 from amopt.core.settings import ReadOptions
 from amopt.core.spec import Kind
-from amopt.core.types import Array, FilePath, Shape
-from amopt.io import pictures, tables
-from amopt.io.arrays import ARRAY_FILES, read_arrays, the_array
-from amopt.io.files import IMAGE_FILES, Line, about, is_path, read_lines
-from amopt.io.networks import unpack
-from amopt.io.spreadsheets import WORKBOOKS, read_sheet
+from amopt.core.types import Shape
+from amopt.core.words import listed
+from amopt.io import sources, tables
+from amopt.io.files import about, is_path, suffix_of
+from amopt.io.images import dark
 from amopt.io.tables import Table
 
 
@@ -26,12 +27,12 @@ def read_patterns(source: Any, shape: Any = None, **options: Any) -> Patterns:
     Parameters
     ----------
     source
-        A table (text or .xlsx), text pictures, a NumPy or MATLAB file, a BDF font, an image or a
-        folder of images; or an array.
+        A table (text or .xlsx), text pictures, a NumPy or MATLAB file, a BDF font or an image; a
+        folder or a list of such files; an array; or a DataFrame.
     shape
         Rows and columns of a pattern as a picture, such as (4, 3) or "4x3".
     **options
-        threshold, columns, array, characters and empty; docs/files.md has them.
+        threshold, columns, cell_order, labels, array, characters and empty; see docs/files.md.
 
     Examples
     --------
@@ -39,115 +40,160 @@ def read_patterns(source: Any, shape: Any = None, **options: Any) -> Patterns:
     array([[0, 1],
            [1, 0]])
     """
-    shape, how = Kind.parse(shape=shape).shape, ReadOptions.parse(**options)
+    shape = Kind.parse(shape=shape).shape
     if isinstance(source, Patterns):
         return source.coded(shape=shape)
-    if not is_path(source):
-        return _patterns(_settled(_from_array(source, how), how)).coded(shape=shape)
-    with about(source) as file:
-        return _patterns(_read(file, shape, how, "patterns")).coded(shape=shape)
+    with about(source):
+        return _patterns(_table(source, shape, ReadOptions.parse(**options), "patterns")).coded(
+            shape=shape
+        )
 
 
-def read_probes(path: FilePath, shape: Shape | None, graded: bool, **options: Any) -> Any:
+def read_probes(source: Any, shape: Shape | None, graded: bool, **options: Any) -> Any:
     """Like patterns, but the probes of a graded network may be any real numbers."""
-    with about(path) as file:
-        table = _read(file, shape, ReadOptions.parse(**options), "probes")
-        if table.values.shape == shape and not table.shape:  # one probe, laid out as a picture
-            table = Table(table.values.reshape(1, -1), shape=shape)
+    with about(source):
+        table = _table(source, shape, ReadOptions.parse(**options), "probes")
         return table.values if graded and stray_value(table.values) else _patterns(table)
 
 
-def _read(file: Path, shape: Shape | None, how: ReadOptions, usual: str) -> Table:
-    suffix = file.suffix.lower()
-    if how.characters and suffix != ".bdf":
-        raise InputError("`characters` chooses among the glyphs of a .bdf font")
-    if how.array and suffix not in (*ARRAY_FILES, *WORKBOOKS):
-        raise InputError("`array` chooses within a .mat, .npz or .xlsx file")
-    if file.is_dir() or suffix in (*IMAGE_FILES, ".bdf"):
-        from amopt.io.images import read_font, read_images
+def _table(source: Any, shape: Shape | None, how: ReadOptions, wanted: str) -> Table:
+    """One row for each pattern, with `characters` chosen and the `threshold` applied."""
+    files = sources.files_of(source)
+    table = _joined(files, shape, how, wanted) if files else _one_table(source, shape, how, wanted)
+    values, labels, lines = table.values, table.labels, table.lines
+    if how.characters:
+        spans = re.findall(r"(.)(?:-(.))?", how.characters, re.DOTALL)
+        chosen = [chr(k) for a, z in spans for k in range(ord(a), ord(z or a) + 1)]
+        if missing := listed(repr(c) for c in chosen if c not in labels):
+            raise InputError(f"`characters` chooses by label, and it does not have {missing}")
+        rows = [k for c in chosen for k, label in enumerate(labels) if label == c]
+        values, labels, lines = values[rows], tuple(labels[k] for k in rows), ()
+    if table.is_image:
+        values = np.where(dark(values, how.threshold), 1.0, -1.0)
+    elif how.threshold is not None:
+        values = np.where(np.isnan(values), np.nan, values > how.threshold)
+    return replace(table, values=values, labels=labels, lines=lines)
 
-        file.stat()
-        _check_rows(how)
-        return (
-            read_font(file, how.characters)
-            if suffix == ".bdf"
-            else read_images(file, how.threshold)
+
+def _one_table(source: Any, shape: Shape | None, how: ReadOptions, wanted: str) -> Table:
+    table, notes = sources.read(source, wanted, how.array, shape), []
+    if isinstance(table, sources.Grid):
+        table = tables.parse(table.rows, how.empty, how.labels, table.headed)
+        if not (table.labels or how.labels or how.columns):
+            _check_ends(table, shape, how.threshold)
+        table, notes = table.transposed() if how.columns else table, list(table.aside)
+    elif not isinstance(table, Table):
+        values = numbers(table, wanted)
+        values = values if how.empty is None else np.where(np.isnan(values), how.empty, values)
+        values, own = flattened(np.moveaxis(np.atleast_1d(values), -1 if how.columns else 0, 0))
+        table = Table(values, shape=own)
+    elif how.columns or how.empty is not None or how.labels:
+        raise InputError("`columns`, `labels` and `empty` are for tables, and these are pictures")
+    if suffix_of(source) == ".mat" and "columns" not in how.model_fields_set:
+        notes.append("each row is read as a pattern; for columns, give `columns`")
+    if (
+        shape
+        and not (table.shape or how.cell_order)
+        and (how.columns or suffix_of(source) == ".mat")
+    ):
+        notes.append(
+            "cells run along a picture's rows; for MATLAB's A(:), give `cell_order` columns"
         )
-    if suffix in ARRAY_FILES:
-        arrays = read_arrays(file)
-        if "header" in arrays:
-            saved = unpack(arrays).memories
-            return Table(saved.values, saved.labels, saved.names, saved.shape)
-        array = the_array(arrays, usual, how.array)
-        if suffix == ".mat" and "columns" not in how.model_fields_set:
-            logger.info(f"{file.name}: each row is read as a pattern; for columns, give `columns`")
-        return _settled(_from_array(array, how), how)
-    cells = read_sheet(file, how.array) if suffix in WORKBOOKS else None
-    lines = read_lines(file) if cells is None else [(at, ",".join(row)) for at, row in cells]
-    if (cells is None and pictures.are_drawn(lines)) or _digits_are_pictures(lines, shape):
-        _check_rows(how)
-        return pictures.parse(lines)
-    rows = tables.split(lines) if cells is None else cells
-    table = tables.parse(rows if how.empty is None else tables.filled(rows, str(how.empty)))
-    if table.aside:
-        logger.info(f"{file.name}: {table.aside}")
-    return _settled(table.transposed() if how.columns else table, how)
-
-
-def _check_rows(how: ReadOptions) -> None:
-    if how.columns or how.empty is not None:
-        raise InputError("`columns` and `empty` are for tables and arrays, and these are pictures")
-
-
-def _from_array(source: Any, how: ReadOptions) -> Table:
-    """With `columns`, the last axis runs over the patterns, as in MATLAB."""
-    values = numbers(source, "patterns")
-    if how.empty is not None:
-        values = np.where(np.isnan(values), how.empty, values)
-    values, shape = flattened(np.moveaxis(values, -1, 0) if how.columns and values.ndim else values)
-    return Table(values, shape=shape)
-
-
-def _settled(table: Table, how: ReadOptions) -> Table:
-    if how.threshold is None:
+    for note in notes:
+        logger.info(f"{Path(source).name}: {note}" if is_path(source) else note)
+    table = table if table.shape else _cut(table, shape)
+    if how.cell_order != "columns":
         return table
-    on: Array = np.where(np.isnan(table.values), np.nan, table.values > how.threshold)
-    return replace(table, values=on)
+    if not shape or table.values.shape[1] != math.prod(shape):
+        raise InputError("`cell_order` needs the `shape` that each pattern fills")
+    order = np.arange(math.prod(shape)).reshape(shape, order="F").ravel()
+    names = tuple(table.names[k] for k in order) if table.names else ()
+    return replace(table, values=table.values[:, order], names=names, lines=())
+
+
+def _check_ends(table: Table, shape: Shape | None, threshold: float | None) -> None:
+    """Refuse a column at either end whose numbers look more like classes than like a neuron."""
+    n, stems = table.values.shape[1], [re.sub(r"\d+", "", name) for name in table.names]
+    cells = math.prod(shape) if shape else math.isqrt(n) ** 2
+    for end, side in ((0, "first"), (-1, "last")) if n > 2 and not (shape and n == cells) else ():
+        own, rest = table.values[:, end], np.delete(table.values, end, axis=1)
+        odd = rest.max() <= 1 and len(set(own)) + (own > 1).sum() > 3
+        if threshold is not None and (not stems or stems[end] != stems[1] == stems[-2]):
+            never_on = own.max() <= threshold and (own != 0).mean() > 0.5 and np.ptp(own) > 0
+            odd |= never_on or (n == cells + 1 > 5 and own.max() < 100)
+        if odd and (own == own.round()).all() and own.max() > 1:
+            raise InputError(
+                f"column {table.columns[end]} may hold labels or a neuron. For labels, give "
+                f"`labels` {side}; for a neuron's greys, `labels` none and a `threshold`"
+            )
+
+
+def _cut(table: Table, shape: Shape | None) -> Table:
+    """Pictures, if the numbers are pictures' rows one under another, or one long run of cells."""
+    (m, n), values = table.values.shape, table.values
+    starts = np.flatnonzero(np.diff(table.lines, prepend=-1) > 1)  # of blocks between empty lines
+    heights = np.diff([*starts, m] if len(starts) else [0, m])
+    bare = not (table.labels or table.names or table.by_columns or stray_value(values))
+    alike = 2 * (heights == heights[0]).sum() > len(heights) and heights[0] > 2
+    if bare and len(heights) > 1 and (alike or (table.joined and heights.max() > 1)):
+        if not (shape or (table.joined and alike)):
+            raise InputError(
+                f"line {table.lines[starts[1]]}: empty lines cut the rows into blocks. If each is "
+                f"a picture, give `shape` {heights[0]}x{n}; if each row is a pattern, `shape` 1x{n}"
+            )
+        shape = shape or (int(heights[0]), n)
+        for k in np.flatnonzero(heights % shape[0])[:1] if n == shape[1] else ():
+            raise InputError(
+                f"line {table.lines[starts[k]]}: this picture has {heights[k]} rows, not {shape[0]}"
+            )
+    cells = math.prod(shape) if shape else n
+    if (
+        not shape
+        or n == cells
+        or m * n % cells
+        or table.labels
+        or not (n == shape[1] or 1 in (m, n))
+    ):
+        return table
+    values = values if stray_value(values) else np.where(values > 0, 1.0, -1.0)
+    return Table(values.reshape(-1, cells), shape=shape)
+
+
+def _joined(files: list[Path], shape: Shape | None, how: ReadOptions, wanted: str) -> Table:
+    """The patterns of several files. One that is alone in its file is labelled by it."""
+    found, labels, sizes = list[Table](), list[str](), list[str]()
+    for file in files:
+        with about(file):
+            found.append(table := _one_table(file, shape, how, wanted))
+            m, n = table.values.shape
+            sizes.append("x".join(map(str, table.shape or (1, n))))
+            if sizes[-1] != sizes[0]:
+                raise InputError(f"this is {sizes[-1]}, and {files[0].name} is {sizes[0]}")
+            if (table.names, table.is_image) != (found[0].names, found[0].is_image):
+                raise InputError(f"its header or its kind differs from that of {files[0].name}")
+        labels += table.labels or ([f"{file.stem} {k}" for k in range(m)] if m > 1 else [file.stem])
+        check_size(len(files), n)
+    if not (shape or table.shape or table.labels or table.names) and len(labels) == m * len(
+        files
+    ) > len(files):
+        raise InputError(
+            f"if each file is a picture, give `shape` {m}x{n}; if each row is a pattern, 1x{n}"
+        )
+    return replace(
+        table, values=np.vstack([t.values for t in found]), labels=tuple(labels), lines=()
+    )
 
 
 def _patterns(table: Table) -> Patterns:
     values = table.values
     if stray := stray_value(values):
         row, column, fault = stray
-        hint = "; or give a `threshold`, above which a value is on" * bool(
-            np.isfinite(values[row, column])
+        greys = ~np.isin(values, (0, values.min().clip(-1, 0), 1))
+        is_slip = greys.any() and min(greys.any(0).sum(), greys.any(1).sum()) < min(
+            2, len(values) - 1
         )
-        inside = values[:, 1:] if column == 0 else values[:, :-1]
-        if table.lines and "coding" not in fault and not stray_value(inside):
-            hint += '. If this column holds labels, put "label" above it'
-        raise InputError(f"{table.place(row, column)}: {fault}{hint}")
-    return replace(Patterns.of(values), shape=table.shape, labels=table.labels, names=table.names)
-
-
-def _digits_are_pictures(lines: list[Line], shape: Shape | None) -> bool:
-    """Blocks of 0/1 rows are either pictures, or patterns in rows with empty lines among them."""
-    blocks = pictures.digit_blocks(lines)
-    if not blocks:
-        return False
-    heights, width = [len(block.rows) for block in blocks], len(blocks[0].rows[0][1])
-    if shape:
-        return shape[0] * shape[1] != width and shape == (heights[0], width)
-    if len(blocks) == 1 or max(heights) == 1:
-        return False
-    alike = heights.count(heights[0]) > max(1, len(blocks) // 2) and heights[0] > 1
-    row = next(text for at, text in lines if at == blocks[0].line).strip()
-    if row.isdigit() and alike and heights[0] > 2:
-        return True
-    squarish = heights[0] > 2 and width < 1.7 * heights[0]
-    if not (row.isdigit() or (alike and (squarish or (len(blocks) > 2 and heights[0] > 2)))):
-        return False
-    raise InputError(
-        f"line {blocks[1].line}: empty lines cut the rows into {len(blocks)} blocks. If each block "
-        f"is a picture, give `shape` {heights[0]}x{width}; if each row is a pattern, remove the "
-        "empty lines"
-    )
+        if np.isfinite(values).all() and not is_slip:
+            fault += "; or, if these are greys, give a `threshold`, above which a value is on"
+        raise InputError(f"{table.place(row, column)}: {fault}")
+    names = table.names if any(map(tables.is_word, table.names)) else ()
+    return replace(Patterns.of(values), shape=table.shape, labels=table.labels, names=names)

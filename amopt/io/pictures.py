@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,121 +12,100 @@ from amopt.io.tables import Table
 
 ON, OFF = "#*Xx@█+1", "._-Oo░· 0"
 INK = re.compile(f"[{re.escape(ON[:-1] + OFF[:-1])}]+")
-PIXELS = re.compile(f"[{re.escape(ON + OFF)}]+")
-SEPARATED = re.compile(r"[+-]?[01]([\s,;]+[+-]?[01])+[\s,;]*")
+PIXEL = f"[{re.escape(ON + OFF)},;\\t]"
+SEPARATED = re.compile(r"\s*[+-]?[01]([\s,;]+[+-]?[01])+[\s,;]*")
+SIZE = re.compile(r"\s*(?![ 1]*$)([1-9]\d*)\s+([1-9]\d*)\s+([1-9]\d*)\s*")
+HOW = 'draw with . and #, and write a label as "> A"'
 
-
-@dataclass
-class Picture:
-    label: str = ""
-    line: int = 0
-    rows: list[Line] = field(default_factory=list)
+Picture = tuple[int, str, list[Line]]  # its first line, its label and its rows
 
 
 def are_drawn(lines: list[Line]) -> bool:
-    """Whether the lines can only be pictures: they have labels, or are mostly rows of ink."""
-    filled = [text.strip() for _, text in lines if text.strip()]
-    drawn = sum(bool(INK.fullmatch(text)) for text in filled)
-    return any(text.startswith(">") for text in filled) or 2 * drawn > len(filled)
+    """Whether the lines can only be pictures: by their ink, their labels or their header."""
+    lines, size = _body(lines)
+    rows = [text.rstrip() for _, text in lines if text.strip()]
+    symbols = set("".join(rows))
+    if (symbols == {"1", " "} and len({*map(str.strip, rows)}) > 1) or (
+        size and {"1"} <= symbols <= set("-01 ")
+    ):
+        return True
+    drawn = sum(bool(INK.fullmatch(row)) for row in rows)
+    return any(row.lstrip().startswith(">") for row in rows) or 2 * drawn > len(rows)
 
 
-def digit_blocks(lines: list[Line]) -> list[Picture]:
-    """The blocks of a file in which every row, under a title, is digits; otherwise none."""
-    lines, _ = _without_heading(lines)
-    if all(re.fullmatch("[01]*", _joined(text).strip()) for _, text in lines):
-        return _blocks([(at, _joined(text).strip()) for at, text in lines], blank_is_row=False)
-    return []
-
-
-def parse(lines: list[Line]) -> Table:
+def parse(lines: list[Line], shape: Shape | None) -> Table:
     """One row of ±1 for each picture."""
-    lines, size = _without_heading(lines)
-    lines = [(at, _joined(text)) for at, text in lines]
-    if any("." in text for _, text in lines):  # then a line of dashes is a rule, not a row
+    lines, size = _body(lines)
+    if any("." in text for _, text in lines if ">" not in text):  # then dashes are a rule
         lines = [(at, text if text.strip("-=_ ") else "") for at, text in lines]
-    body = "".join(text for _, text in lines if not text.lstrip().startswith(">"))
-    if "O" in body.upper() and set(body.upper()) - {" "} != {"X", "O"}:
+    symbols = {c for _, text in lines if ">" not in text for c in text if not c.isspace()}
+    spaces_are_off = not symbols & set(OFF + ",;")
+    pictures = _blocks(lines, spaces_are_off)
+    if len({len(rows) for _, _, rows in pictures}) > 1:  # then a line of spaces is no row
+        pictures = _blocks([(at, text.rstrip()) for at, text in lines], spaces_are_off)
+    if symbols & set("Oo") and {c.upper() for c in symbols} != {"X", "O"}:
         raise InputError("O may be on or off; draw with . and #, or with X and O alone")
-    if spaces_are_off := not set(body) & set(OFF.replace(" ", "")):
-        lines = [(at, text.expandtabs()) for at, text in lines]
-    else:
-        lines = [(at, text if ">" in text else "".join(text.split())) for at, text in lines]
-    pictures = _blocks(lines, blank_is_row=spaces_are_off)
-    if not pictures:
-        raise InputError("no pictures were found")
-    shape = _shape(pictures, spaces_are_off)
-    if size and size != (*shape, len(pictures)):
+    height = Counter(len(rows) for _, _, rows in pictures).most_common(1)[0][0]
+    widths = Counter(len(text) for _, _, rows in pictures for _, text in rows)
+    width = widths.most_common(1)[0][0] if widths else 0
+    if spaces_are_off:  # editors add and trim them at the ends
+        width = max([*widths, (size or shape or (0, 0))[1]])
+    for start, _, rows in pictures:
+        if len(rows) != height or not height:
+            others = f" and the others have {height}" if height else ""
+            raise InputError(f"line {start}: this picture has {len(rows)} rows{others}; {HOW}")
+        for at, text in rows:
+            if len(text) != width and not spaces_are_off:
+                fault = f"this row has {len(text)} pixels and the others have {width}"
+                raise InputError(f"line {at}: {fault}; {HOW}")
+            if not text.strip() and len(pictures) == 1 and (height, width) != shape:
+                raise InputError(
+                    f"line {at} holds only spaces. If it is a row of one picture, give `shape` "
+                    f"{height}x{width}; if it parts two pictures, remove its spaces"
+                )
+    if size and size != (height, width, len(pictures)):
         raise InputError(
             f"the header promises {size[2]} pictures of {size[0]}x{size[1]}, and there are "
-            f"{len(pictures)} of {shape[0]}x{shape[1]}"
+            f"{len(pictures)} of {height}x{width}"
         )
-    pixels = [[c in ON for _, row in p.rows for c in row.ljust(shape[1])] for p in pictures]
-    labels = tuple(picture.label for picture in pictures)
-    return Table(np.where(pixels, 1.0, -1.0), labels if any(labels) else (), shape=shape)
+    on = [[c in ON for _, row in rows for c in row.ljust(width)] for _, _, rows in pictures]
+    labels = tuple(label for _, label, _ in pictures)
+    return Table(np.where(on, 1.0, -1.0), labels if any(labels) else (), shape=(height, width))
 
 
-def _joined(text: str) -> str:
-    """A row such as "1, -1, 1" as "101"."""
-    if text.strip() and not text.strip(",; "):  # a spreadsheet's empty row
-        return ""
-    if SEPARATED.fullmatch(text.strip()):
-        return re.sub(r"[\s,;+]", "", text.replace("-1", "0"))
-    return text
-
-
-def _without_heading(lines: list[Line]) -> tuple[list[Line], tuple[int, ...] | None]:
-    """Drop a title, and read a header of rows, columns and count."""
+def _body(lines: list[Line]) -> tuple[list[Line], tuple[int, ...] | None]:
+    """The lines below a title, and the rows, columns and count that a header states."""
     size = None
     for start, (_, text) in enumerate(lines):
-        text = text.strip()
-        if re.fullmatch(r"[1-9]\d*(\s+[1-9]\d*){2}", text) and not SEPARATED.fullmatch(text):
-            size = tuple(map(int, text.split()))
-        elif text.startswith(">") or 2 * sum(c in ON + OFF for c in _joined(text)) > len(
-            _joined(text)
-        ):
+        if header := SIZE.fullmatch(text):
+            size = tuple(map(int, header.groups()))
+        elif text.lstrip().startswith(">") or 2 * len(re.findall(PIXEL, text)) > len(text):
             return lines[start:], size
     return [], size
 
 
-def _blocks(lines: list[Line], blank_is_row: bool) -> list[Picture]:
+def _blocks(lines: list[Line], spaces_are_off: bool) -> list[Picture]:
     """Labels start pictures. Empty lines end those that have no label."""
     pictures: list[Picture] = []
     gap = True
     for at, text in lines:
         if text.lstrip().startswith(">"):
-            pictures.append(Picture(text.strip()[1:].strip(), at))
+            pictures.append((at, text.strip()[1:].strip(), []))
             gap = False
-        elif not (text if blank_is_row else text.strip()):
-            gap = not pictures or bool(pictures[-1].rows)
-        elif not PIXELS.fullmatch(text):
-            column, stray = next((k, c) for k, c in enumerate(text, 1) if c not in ON + OFF)
-            raise InputError(
-                f"line {at}, column {column}: {stray!r} is not a pixel; draw with . and #, "
-                "and start a label with >"
-            )
+            continue
+        if spaces_are_off:
+            text = text.expandtabs()
+        elif SEPARATED.fullmatch(text) or not text.strip(",; "):
+            text = re.sub(r"[\s,;+]", "", text.replace("-1", "0"))
         else:
-            if gap:
-                pictures.append(Picture(line=at))
-            pictures[-1].rows.append((at, text))
-            gap = False
+            text = "".join(text.split())
+        for stray in (c for c in text if c not in ON + OFF):
+            raise InputError(
+                f"line {at}, column {text.index(stray) + 1}: {stray!r} is not a pixel; {HOW}"
+            )
+        if text and gap:
+            pictures.append((at, "", []))
+        if text:
+            pictures[-1][2].append((at, text.rstrip()))
+        gap = not text and (not pictures or bool(pictures[-1][2]))
     return pictures
-
-
-def _shape(pictures: list[Picture], ragged: bool) -> Shape:
-    """The size that all pictures share. Where spaces are pixels, editors trim them off the ends."""
-    height = Counter(len(picture.rows) for picture in pictures).most_common(1)[0][0]
-    for picture in pictures:
-        if len(picture.rows) != height or not height:
-            raise InputError(
-                f"line {picture.line}: this picture has {len(picture.rows)} rows"
-                + (f" and the others have {height}" if height else "")
-            )
-    rows = [row for picture in pictures for row in picture.rows]
-    widths = Counter(len(text) for _, text in rows)
-    width = max(widths) if ragged else widths.most_common(1)[0][0]
-    for at, text in rows:
-        if len(text) != width and not ragged:
-            raise InputError(
-                f"line {at}: this row has {len(text)} pixels and the others have {width}"
-            )
-    return height, width

@@ -28,6 +28,7 @@ def compare(patterns: Any, **options: Any) -> Study:
     """
     from amopt.studies.methods import compare_methods
     from amopt.studies.solvers import compare_solvers
+    from amopt.synthesis.rules import RULES, check_rule_size
 
     settings = CompareOptions.parse(**CompareOptions.take(options))
     family = patterns if isinstance(patterns, dict) else {"": patterns}
@@ -35,7 +36,11 @@ def compare(patterns: Any, **options: Any) -> Study:
         stems = [Path(path).name for path in patterns]
         names = stems if len(set(stems)) == len(stems) else map(str, patterns)
         family = dict(zip(names, patterns, strict=True))
-    problems = {name: Model.of(source, **options).problem() for name, source in family.items()}
+    models = {name: Model.of(source, **options).loaded() for name, source in family.items()}
+    if not settings.solvers and any(name.lower() in RULES for name in settings.methods or RULES):
+        for model in models.values():
+            check_rule_size(model.patterns)
+    problems = {name: model.problem() for name, model in models.items()}
     if settings.solvers:
         return compare_solvers(problems, settings.methods)
     if len(problems) != 1:

@@ -10,6 +10,7 @@ from amopt.core.errors import InputError
 from amopt.core.network import Network
 from amopt.core.patterns import Patterns
 from amopt.core.structure import user_mask
+from amopt.core.types import FilePath
 
 
 class Iteration(NamedTuple):
@@ -51,11 +52,14 @@ def sparse_design(patterns: Any, index: Any = None, mu: float = 10.0) -> Network
     return Network(weights, mu * last - weights @ last, given, "cnn")
 
 
-def symmetric_design(network: Network, eta: float = 1e-3, epsilon: float = 1e-2) -> SymmetricRun:
+def symmetric_design(
+    network: Network | FilePath, eta: float = 1e-3, epsilon: float = 1e-2
+) -> SymmetricRun:
     """Section 3.3: move T towards its symmetric part, as far as Theorem 1 allows each time.
 
     It starts from any cellular network that stores its patterns, usually `sparse_design`'s.
     """
+    network = Network.of(network)
     iterations, mu = list[Iteration](), verify(network).margin + 1
     while not network.symmetric and mu > 1 + eta:
         weights = network.weights

@@ -36,7 +36,7 @@ def hebb(patterns: Any, diagonal: bool = False) -> Network:
     return Network(_trimmed(v @ v.T, diagonal), np.zeros(given.n), given)
 
 
-def projection(patterns: Any, diagonal: bool = False) -> Network:
+def projection(patterns: Any, diagonal: bool = True) -> Network:
     """The projection V V⁺ on the patterns' span (Personnaz, Guyon & Dreyfus, 1985)."""
     given, v = _columns(patterns)
     return Network(_trimmed(_projector(v), diagonal), np.zeros(given.n), given)
@@ -146,6 +146,7 @@ def _masked(network: Network, problem: Problem) -> Network:
 RULES: dict[str, Callable[[Problem], Network]] = {
     "hebb": lambda p: _masked(hebb(p.patterns), p),
     "projection": lambda p: projection(p.patterns),
+    "projection-zero-diagonal": lambda p: projection(p.patterns, diagonal=False),
     "storkey": lambda p: _masked(storkey(p.patterns), p),
     "logistic": lambda p: logistic(
         p.patterns, **_structure(p), symmetric=p.spec.symmetric, max_bias=p.spec.max_bias
@@ -162,6 +163,13 @@ def check_rule_options(options: dict[str, Any]) -> None:
         raise InputError(f"a rule is a fixed recipe, so it takes no `{name}`")
 
 
+def check_rule_size(patterns: Patterns) -> None:
+    if patterns.n > MAX_NEURONS:
+        raise InputError(
+            f"the rules take up to {MAX_NEURONS:,} neurons, and these patterns have {patterns.n:,}"
+        )
+
+
 def apply_rule(name: str, problem: Problem) -> Network:
     """A rule by name, with as much of the problem's structure as it can take.
 
@@ -170,8 +178,7 @@ def apply_rule(name: str, problem: Problem) -> Network:
     key = name.lower().replace("_", "-")
     if key not in RULES:
         raise InputError(f"there is no rule {name!r}; choose {listed(RULES, 'or')}")
-    if problem.patterns.n > MAX_NEURONS:
-        raise InputError(f"the rules take up to {MAX_NEURONS:,} neurons")
+    check_rule_size(problem.patterns)
     network, spec = RULES[key](problem), problem.spec
     if network.graded:
         return network

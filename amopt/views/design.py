@@ -70,6 +70,7 @@ def failure_lines(failure: NoNetwork, problem: Problem) -> list[str]:
 def verification_facts(check: Verification) -> dict[str, Any]:
     pattern, neuron = check.weakest
     facts = {"stored": check.stored, "margin": check.margin, "nu": check.nu, "lost": check.lost}
+    facts["tied"] = check.tied
     return (
         facts | {"weakest": {"pattern": pattern, "neuron": neuron}} | network_facts(check.network)
     )
@@ -83,9 +84,12 @@ def verification_rows(check: Verification) -> Rows:
     memories = check.network.memories
     pattern, neuron = check.weakest
     lost = f"no: not {listed(map(memories.label, check.lost), 'or')}"
+    tied = listed(map(memories.label, check.tied))
+    are = "are fixed points" if check.tied[1:] else "is a fixed point"
     return [
         ("stored", "yes" if check.stored else lost),
         ("margin", f"{check.margin:.6g}"),
+        *([("ties", f"{tied} {are} by the tie rule alone")] if tied else []),
         *_theorem(check.nu if check.stored else None),
         ("weakest", f"{memories.place(neuron)}, in {memories.label(pattern)}"),
         *network_rows(check.network),

@@ -11,8 +11,8 @@ from scipy import sparse
 from amopt.analysis.recall import trajectory
 from amopt.analysis.verify import verify
 from amopt.core.network import Network
-from amopt.core.patterns import Patterns
-from amopt.core.types import Array, Shape
+from amopt.core.patterns import Patterns, needs_reading
+from amopt.core.types import Array, FilePath, Shape
 from amopt.views.plot.style import COLOURS, axes, framed, literal
 
 MOST_TILES = 60
@@ -33,8 +33,9 @@ def patterns(source: Any, ax: Any = None) -> Any:
     return ax
 
 
-def weights(network: Network, ax: Any = None) -> Any:
+def weights(network: Network | FilePath, ax: Any = None) -> Any:
     """Blue excites, red inhibits. In a large network a pixel shows the largest of its weights."""
+    network = Network.of(network)
     ax, table = axes(ax, (5.2, 4.2)), _reduced(network.weights)
     most, edge = abs(table).max() or 1, network.n - 0.5
     image = ax.imshow(table, cmap="RdBu", vmin=-most, vmax=most, extent=(-0.5, edge, edge, -0.5))
@@ -42,8 +43,9 @@ def weights(network: Network, ax: Any = None) -> Any:
     return _whole_ticks(ax, "from neuron", "to neuron")
 
 
-def mask(network: Network, ax: Any = None) -> Any:
+def mask(network: Network | FilePath, ax: Any = None) -> Any:
     """The weights that are not zero."""
+    network = Network.of(network)
     ax, edge = axes(ax, (4.4, 4.2)), network.n - 0.5
     used = _reduced(network.weights) != 0
     ax.imshow(used, cmap="gray_r", vmin=0, vmax=1, extent=(-0.5, edge, edge, -0.5))
@@ -51,8 +53,9 @@ def mask(network: Network, ax: Any = None) -> Any:
     return _whole_ticks(ax, "from neuron", "to neuron")
 
 
-def margins(network: Network, ax: Any = None) -> Any:
+def margins(network: Network | FilePath, ax: Any = None) -> Any:
     """Each neuron's least margin, on the grid if there is one. A cross marks self-feedback."""
+    network = Network.of(network)
     ax, least = axes(ax, (5.2, 4.2)), verify(network).margins.min(axis=0)
     if not network.shape:
         ax.bar(range(network.n), least, color=COLOURS[0])
@@ -95,9 +98,14 @@ def group_graph(members: Sequence[Sequence[int]], ax: Any = None) -> Any:
     return ax
 
 
-def film(network: Network, probe: Any, frames: int = 8, ax: Any = None, **options: Any) -> Any:
+def film(
+    network: Network | FilePath, probe: Any, frames: int = 8, ax: Any = None, **options: Any
+) -> Any:
     """One recall as a film strip. The options are those of `recall`."""
-    times, states = trajectory(network, probe, **options)
+    network = Network.of(network)
+    times, states = trajectory(
+        network, Patterns.of(probe) if needs_reading(probe) else probe, **options
+    )
     shown = np.unique(np.rint((len(times) - 1) * np.linspace(0, 1, frames) ** 1.5).astype(int))
     levels = states[shown] if network.states == "binary" else (states[shown].clip(-1, 1) + 1) / 2
     word = "t = " if network.dynamics == "cnn" else "step "
