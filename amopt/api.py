@@ -1,6 +1,7 @@
 """The commands as functions. Wherever they take patterns or a network, a path will do."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,22 +11,29 @@ from amopt.analysis import recall as recalling
 from amopt.analysis import verify as verifying
 from amopt.analysis.robustness import Perturbation
 from amopt.analysis.sampling import affordable
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import needs_reading
-from amopt.core.settings import AnalyzeOptions, DecomposeOptions, ExportOptions, ReadOptions
-from amopt.core.spec import Kind, Spec
-from amopt.core.types import FilePath
-from amopt.core.words import listed
+from amopt.errors import InputError
 from amopt.io.arrays import read_arrays
 from amopt.io.files import about, check_output, is_path, replacing, suffix_of
 from amopt.io.models import Model
 from amopt.io.networks import load, retied
 from amopt.io.patterns import read_probes
+from amopt.model.network import Network
+from amopt.model.patterns import needs_reading
+from amopt.model.settings import (
+    AnalyzeOptions,
+    CoreOptions,
+    DecomposeOptions,
+    ExportOptions,
+    ReadOptions,
+)
+from amopt.model.spec import Kind, Spec
+from amopt.runtime.threads import running
+from amopt.typedefs import FilePath
+from amopt.words import listed
 
 if TYPE_CHECKING:
     from amopt.decomposition.search import Decomposition
-    from amopt.synthesis.hierarchy import Method, OverlapDesign
+    from amopt.synthesis.akar_sezer import Method, OverlapDesign
     from amopt.synthesis.result import Result
 
 
@@ -58,7 +66,9 @@ def design(patterns: Any, **options: Any) -> "Result":
     """
     from amopt.synthesis.design import design
 
-    return design(Model.of(patterns, **options).problem())
+    model = Model.of(patterns, **options)
+    with model.running():
+        return design(model.problem())
 
 
 def verify(network: Network | FilePath, **options: Any) -> verifying.Verification:
@@ -89,7 +99,8 @@ def recall(network: Network | FilePath, probes: Any, **options: Any) -> recallin
     array([ 1,  1,  1, -1, -1])
     """
     opened = _network(network, Kind.take(options))
-    return recalling.recall(opened, _probes(probes, opened, options), **options)
+    with _running(options):
+        return recalling.recall(opened, _probes(probes, opened, options), **options)
 
 
 def trajectory(network: Network | FilePath, probe: Any, **options: Any) -> recalling.Trajectory:
@@ -124,7 +135,8 @@ def analyze(network: Network | FilePath, **options: Any) -> analyzing.Analysis:
     opened = _network(network, Kind.take(options))
     if (change := options.get("perturbation")) is not None:
         options["perturbation"] = _perturbation(change)
-    return analyzing.analyze(opened, AnalyzeOptions.parse(**options))
+    with _running(options):
+        return analyzing.analyze(opened, AnalyzeOptions.parse(**options))
 
 
 def decompose(patterns: Any, **options: Any) -> "Decomposition":
@@ -168,7 +180,7 @@ def overlap_design(
     >>> stick.expanded.n, [len(sub.patterns) for sub in stick.subnetworks]
     (4, [2, 3])
     """
-    from amopt.synthesis.hierarchy import overlap_design
+    from amopt.synthesis.akar_sezer import overlap_design
 
     groups = Spec.parse(group=groups).group
     given = Model.of(patterns).read_patterns()
@@ -199,7 +211,9 @@ def rule(name: str, patterns: Any, **options: Any) -> Network:
     from amopt.synthesis.rules import apply_rule, check_rule_options
 
     check_rule_options(options)
-    return apply_rule(name, with_groups(Model.of(patterns, **options).problem()))
+    model = Model.of(patterns, **options)
+    with model.running():
+        return apply_rule(name, with_groups(model.problem()))
 
 
 def export(network: Network | FilePath, output: FilePath, **options: Any) -> None:
@@ -258,6 +272,10 @@ def _perturbation(source: Any) -> Perturbation | str:
     if not isinstance(source, Mapping) or not set() < source.keys() <= set(Perturbation._fields):
         raise InputError("a `perturbation` holds changes named weights, bias and decay, no others")
     return Perturbation(**source)
+
+
+def _running(options: dict[str, Any]) -> AbstractContextManager[None]:
+    return running(CoreOptions.parse(**CoreOptions.take(options)).jobs)
 
 
 def _probes(source: Any, network: Network, options: dict[str, Any]) -> Any:

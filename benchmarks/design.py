@@ -7,7 +7,7 @@ from scripts import cvxpy_symmetric, highspy_loop
 from timing import header, random_patterns, row, timed
 
 import amopt
-from amopt.core.structure import grid_mask
+from amopt.model.structure import grid_mask
 
 
 def case(m, *shape, radius=None):

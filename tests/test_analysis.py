@@ -15,7 +15,7 @@ from amopt.analysis.counting import Elimination
 from amopt.analysis.equilibria import unsaturated_equilibria
 from amopt.analysis.robustness import Perturbation
 from amopt.analysis.sampling import Share
-from amopt.core.structure import grid_mask
+from amopt.model.structure import grid_mask
 
 T4 = oracles.printed_network("liu-michel-T4.csv", "liu-michel.csv", dynamics="cnn")
 

@@ -7,9 +7,9 @@ import pytest
 from oracles import MODELS
 
 import amopt
-from amopt.core.structure import group_mask, tiles
 from amopt.decomposition.expansion import Expansion
 from amopt.decomposition.greedy import greedy_split
+from amopt.model.structure import group_mask, tiles
 
 EXAMPLE = amopt.read_patterns(MODELS / "akar-sezer.csv")
 STICK = [[1, 1, 1], [1, 1, 0], [0, 0, 0]]

@@ -14,89 +14,6 @@ def random_patterns(m, n, seed=0):
     return np.random.default_rng(seed).choice([-1, 1], (m, n))
 
 
-def best_margin(signs, feedback, options):
-    """The whole problem in cvxpy, with every limit written out in its plainest form."""
-    n, leak, most = signs.shape[1], float("dynamics" in options), options["max_weight"]
-    x = (signs + 1) // 2 if options.get("states") == "binary" else signs
-    whole = options.get("integer", False)
-    w, b, t = cp.Variable((n, n), integer=whole), cp.Variable(n, integer=whole), cp.Variable()
-    off = 1 - np.eye(n)
-    links = cp.multiply(off, w)
-    margins = cp.multiply(signs, x @ w.T + np.ones((len(x), 1)) @ b[None, :]) - leak
-    rules = [margins >= t, cp.abs(w) <= most, cp.abs(b) <= options["max_bias"]]
-    rules += [w[i, i] == leak for i in range(n) if i not in feedback]
-    rules += [w == w.T] * options["symmetric"]
-    stuck = np.isfinite(options.get("fixed", np.full((n, n), np.nan)))
-    if stuck.any():
-        rules.append(w[stuck] == options["fixed"][stuck])
-    if "signs" in options:
-        rules.append(cp.multiply(options["signs"], links) >= 0)
-    if "upper" in options:
-        rules.append(w <= options["upper"])
-    if "l1_budget" in options:
-        rules.append(cp.sum(cp.abs(links), axis=1) <= options["l1_budget"])
-    if options.get("shared_bias"):
-        rules.append(b == b[0])
-    if "max_fan_in" in options:
-        used = cp.Variable((n, n), boolean=True)
-        rules += [cp.abs(links) <= most * used, cp.sum(used, axis=1) <= options["max_fan_in"]]
-    if "tolerance" in options:
-        rules.append(margins >= 0.2 * abs(x) @ cp.abs(w).T + 1e-5 * most)
-    for i, j in np.ndindex(n, n) if "levels" in options else ():
-        levels = [
-            *options["levels"],
-            *[leak] * (i == j),
-            *[0] * ("max_fan_in" in options and i != j),
-        ]
-        if not (stuck[i, j] or (options["symmetric"] and stuck[j, i])):
-            pick = cp.Variable(len(levels), boolean=True)
-            rules += [w[i, j] == pick @ levels, cp.sum(pick) == 1]
-    problem = cp.Problem(cp.Maximize(t), rules)
-    problem.solve(cp.HIGHS, canon_backend=cp.SCIPY_CANON_BACKEND)
-    return problem.value
-
-
-def random_limits(seed):
-    rng = np.random.default_rng(seed)
-    n = rng.integers(3, 6)
-    options = {"max_weight": 3, "max_bias": rng.choice([0, 1, 3]), "symmetric": seed % 3 == 0}
-    options |= [{}, {"states": "binary"}, {"dynamics": "cnn"}, {}][rng.integers(4)]
-    fixed = np.where(np.triu(rng.random((n, n)) < 0.25, 1), rng.choice([0, 1], (n, n)), np.nan)
-    extras = [
-        {"integer": True},
-        {"levels": [[-3, 3], [-3, 0.5, 2]][seed % 2]},
-        {"signs": rng.integers(-1, 2, (n, n)) * np.isnan(fixed) * np.isnan(fixed.T)},
-        {"fixed": fixed},
-        {"upper": rng.choice([1, 3], (n, n))},
-        {"max_fan_in": 2},
-        {"l1_budget": 4},
-        {"tolerance": "20%"},
-        {"shared_bias": True},
-    ]
-    for k in rng.choice(len(extras), 2, replace=False):
-        options |= extras[k]
-    if "levels" in options:
-        options.pop("integer", None), options.pop("signs", None)
-    options["self_feedback"] = ("auto", "none")[rng.integers(2)]
-    return rng.choice([-1, 1], (rng.integers(1, 4), n)), options
-
-
-@pytest.mark.parametrize("seed", range(100))
-def test_limits_combine_and_agree_with_a_plain_model(seed):
-    signs, options = random_limits(seed)
-    try:
-        result = amopt.design(signs, **options)
-    except amopt.Infeasible as failure:
-        everyone = range(signs.shape[1]) if options["self_feedback"] == "auto" else ()
-        assert best_margin(signs[list(failure.conflict.patterns)], everyone, options) < 1e-6
-        return
-    assert result.status == "optimal"
-    assert result.margin == pytest.approx(oracles.margin(result.network))
-    assert result.margin == pytest.approx(best_margin(signs, result.self_feedback, options), 2e-4)
-    if result.self_feedback:
-        assert best_margin(signs, (), options) < 1e-6
-
-
 @pytest.mark.parametrize(("bits", "margin"), [(5, 10), (3, 2)])
 def test_the_alphabet_in_few_bits(bits, margin):
     result = amopt.design(MODELS / "letters-5-bits.toml", bits=bits)
@@ -221,7 +138,6 @@ def test_the_fewest_connections_are_added():
     [
         ({"integer": True}, "needs `max_weight`"),
         ({"bits": 3, "max_weight": 9}, "means a `max_weight` of 3"),
-        ({"bits": 3, "objective": "spurious"}, "cannot take `bits`"),
         ({"objective": "sparsest"}, "needs `min_margin`"),
         ({"levels": [-1, 1], "way_out": "connections"}, "cannot take this `levels`"),
         ({"integer": True, "max_weight": 1e7}, "go up to"),

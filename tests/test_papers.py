@@ -11,7 +11,7 @@ from oracles import MODELS
 import amopt
 from amopt.analysis.counting import Elimination
 from amopt.analysis.verify import kept
-from amopt.core.structure import grid_mask
+from amopt.model.structure import grid_mask
 from amopt.synthesis import liu_michel, rules
 
 EXAMPLE = amopt.read_patterns(MODELS / "akar-sezer.csv")

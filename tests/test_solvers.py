@@ -6,19 +6,19 @@ import pytest
 from oracles import MODELS
 
 import amopt
-from amopt.core.problem import Problem
-from amopt.core.progress import Deadline
+from amopt.model.problem import Problem
 from amopt.programs import steps
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.variables import Variables
+from amopt.runtime.budget import Budget
 from amopt.solvers import registry
-from amopt.solvers.contract import Budget, Solution
+from amopt.solvers.contract import Solution
 
 every_solver = pytest.mark.parametrize("solver", amopt.installed_solvers())
 
 
 def rows_of(patterns, **options):
-    return Inequalities.storage(Variables.of(Problem.of(patterns, amopt.Spec.parse(**options))))
+    return Inequalities.of(Variables.of(Problem.of(patterns, amopt.Spec.parse(**options))))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -75,7 +75,7 @@ def test_the_inequalities_alone(solver):
 @every_solver
 def test_a_spent_time_limit_stops_the_solve(solver):
     program = steps.largest_margin(rows_of([[1, 1], [1, -1]]))
-    solution = registry.find(solver)(program, Budget(Deadline.after(0)))
+    solution = registry.find(solver)(program, Budget.of(0))
     assert set(solution.stops) == {"limit"}
 
 

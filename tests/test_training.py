@@ -4,7 +4,7 @@ import pytest
 from oracles import MODELS
 
 import amopt
-from amopt.synthesis.unrolling import Graded
+from amopt.dynamics.surrogates import BoxSteps
 
 
 def rate(network, flips):
@@ -49,19 +49,20 @@ def test_a_perfect_design_is_kept_and_a_seed_repeats():
 
 def test_the_graded_gradient_is_that_of_its_loss():
     rng = np.random.default_rng(0)
-    both, model = rng.normal(size=(5, 6)) / 4, Graded(gain=0.5, h=0.3, steps=4)
+    table, model = rng.normal(size=(5, 6)) / 4, BoxSteps(gain=0.5, h=0.3, steps=4)
     probe, target = np.array([[0.5, -0.2, 0.1, 0.9, -0.7]], np.float32), np.ones((1, 5), np.float32)
 
-    def loss(both):
+    def loss(table):
         x = probe[0].astype(float)
         for _ in range(4):
-            x = x + 0.3 * (x.clip(-1, 1) - x) + 0.5 * both @ np.append(x.clip(-1, 1), 1)
+            x = x + 0.3 * (x.clip(-1, 1) - x) + 0.5 * table @ np.append(x.clip(-1, 1), 1)
         return x
 
-    x, step = loss(both), rng.normal(size=both.shape) * 1e-6
+    x, step = loss(table), rng.normal(size=table.shape) * 1e-6
     wrong = (1.1 - x).clip(0, 1)
-    expected = -wrong / (wrong.sum() + 2) @ (loss(both + step) - x)
-    assert 0.5 * (model.gradient(both, probe, target) * step).sum() == pytest.approx(expected, 1e-3)
+    expected = -wrong / (wrong.sum() + 2) @ (loss(table + step) - x)
+    errors, inputs = model.backpropagate(table, probe.T, target.T)
+    assert 0.5 * (errors @ inputs.T * step).sum() == pytest.approx(expected, 1e-3)
 
 
 def test_exact_basins_beat_every_column_of_table_1():

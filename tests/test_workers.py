@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 
 import cvxpy as cp
 import numpy as np
@@ -11,11 +12,11 @@ from oracles import MODELS
 from test_solvers import rows_of
 
 import amopt
-from amopt.core.parallel import in_parallel, process_pool
-from amopt.core.progress import Deadline
 from amopt.programs import steps
 from amopt.programs.blocks import blocks
+from amopt.runtime.processes import process_pool
 from amopt.solvers import through_cvxpy
+from amopt.solvers.batch import Allowance
 
 BLOCK = next(blocks(steps.largest_margin(rows_of([[1, 1], [-1, -1]])))).block
 
@@ -24,7 +25,7 @@ def test_a_worker_starts_no_pool_of_its_own():
     def kind_of_pool():
         return type(process_pool(2)).__name__
 
-    assert {kind for _, kind in in_parallel(kind_of_pool, [(), ()], 2, None)} == {"_OneThread"}
+    assert process_pool(2).submit(kind_of_pool).result() == "_OneThread"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends signals")
@@ -48,12 +49,15 @@ def test_any_error_of_a_solver_is_a_failure(monkeypatch):
         raise PermissionError("no licence")
 
     monkeypatch.setattr(cp.Problem, "solve", unlicensed)
-    assert through_cvxpy.solve_block("CLARABEL", BLOCK, Deadline()).stop == "failed"
+    assert through_cvxpy.solve_block("CLARABEL", BLOCK, Allowance(np.inf, np.inf)).stop == "failed"
 
 
 @pytest.mark.parametrize("name", ["CLARABEL", "HIGHS", "OSQP", "SCIPY", "SCS"])
 def test_each_solver_accepts_its_time_limit(name):
-    assert through_cvxpy.solve_block(name, BLOCK, Deadline.after(3600)).stop == "solved"
+    assert (
+        through_cvxpy.solve_block(name, BLOCK, Allowance(np.inf, time.monotonic() + 3600)).stop
+        == "solved"
+    )
 
 
 def test_discrete_variables_in_constraints_are_refused():

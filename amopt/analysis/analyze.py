@@ -2,22 +2,19 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
-
-import numpy as np
 
 from amopt.analysis import robustness
-from amopt.analysis.attractors import Attractors, Count, attractors, count_or_search, spurious
-from amopt.analysis.counting import Elimination
-from amopt.analysis.curves import RecallPoint, recall_curve, recall_point, repaired_flips
+from amopt.analysis.attractors import Attractors, attractors
+from amopt.analysis.curves import RecallPoint, recall_curve, repaired_flips
+from amopt.analysis.recall import check_fits
 from amopt.analysis.robustness import Guarantee, Perturbation, YieldPoint
 from amopt.analysis.sampling import affordable
 from amopt.analysis.verify import Verification, kept, verify
-from amopt.core.network import Network
-from amopt.core.settings import AnalyzeOptions, RecallOptions
-from amopt.core.shown import Shown
-from amopt.core.structure import as_array
-from amopt.core.types import Array
+from amopt.model.network import Network
+from amopt.model.settings import AnalyzeOptions
+from amopt.model.shown import Shown
+from amopt.runtime.threads import running
+from amopt.typedefs import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,31 +82,16 @@ class Analysis(Shown):
         network = self.network
         if not network.symmetric:
             return "not guaranteed, since the weights are not symmetric"
-        if network.dynamics == "cnn":
-            return "guaranteed, since T is symmetric: every run ends at an equilibrium"
-        if network.dynamics == "bsb":
-            if network.n <= 2048 and np.linalg.eigvalsh(as_array(network.weights))[0] > -1:
-                return "guaranteed, since T is symmetric and its eigenvalues are above -1"
-            return "not guaranteed: T is symmetric, but its eigenvalues may reach -1"
-        sweeps = (network.weights.diagonal() >= 0).all()
-        return "cycles have two states at most, since W is symmetric" + (
-            "; one neuron at a time, every run ends at a fixed point" if sweeps else ""
-        )
+        return network.system.convergence()
 
     def __repr__(self) -> str:
         found = self.attractors
         return f"<Analysis: fixed points {found.fixed_points}, cycles {found.cycles}>"
 
 
-class Glance(NamedTuple):
-    """The two figures that show whether a large margin hides a useless memory."""
-
-    spurious: Count
-    recall: RecallPoint
-
-
+@running()
 def analyze(network: Network, options: AnalyzeOptions) -> Analysis:
-    options.check_fits(network.dynamics)
+    check_fits(network, options)
     change, guarantee = options.perturbation, None
     if change is not None:
         worst = not isinstance(change, Perturbation)
@@ -129,12 +111,3 @@ def analyze(network: Network, options: AnalyzeOptions) -> Analysis:
     )
     repairs = None if network.graded else repaired_flips(network)
     return Analysis(verify(network), found, repairs, curve, yields, guarantee)
-
-
-def glance(network: Network, flips: float = 0.1, seed: int = 0, effort: float = 1.0) -> Glance:
-    """A quick count of spurious states, and a quick recall rate."""
-    # The number of probes depends on the size alone, so that all networks get the same ones.
-    runs = int(np.clip(50_000 * effort / network.n, 10, 500 * effort))
-    fixed = count_or_search(Elimination.of(network), network, 1e6 * effort, runs, seed)
-    options = RecallOptions(seed=seed, max_steps=int(effort * (3000 if network.graded else 100)))
-    return Glance(spurious(network, fixed), recall_point(network, flips, "flips", runs, options))

@@ -10,15 +10,15 @@ from amopt.analysis import equilibria
 from amopt.analysis.counting import Elimination, TooLarge
 from amopt.analysis.recall import reached_patterns, run
 from amopt.analysis.sampling import Share, affordable
-from amopt.analysis.search import distinct_cycles, find_fixed_points
+from amopt.analysis.search import find_fixed_points
 from amopt.analysis.verify import kept
-from amopt.core.dynamics import CYCLE, FIXED, Ending
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import bits, distinct_rows, find_rows
-from amopt.core.progress import report
-from amopt.core.settings import AnalyzeOptions
-from amopt.core.words import large
+from amopt.dynamics.base import FIXED, Ending
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import bits, distinct_rows, find_rows
+from amopt.model.settings import AnalyzeOptions
+from amopt.runtime.progress import report
+from amopt.words import large
 
 SURE_WIDTH = 34  # remembered neurons up to which a count runs to its end; 12×12 cells need 27
 TRIAL_WORK = 4e6  # partial states that a wider count may try; pruning often makes it enough
@@ -84,7 +84,7 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
     on = rng.random((samples, network.n)) < 0.5
     on = bits(np.arange(2**network.n), network.n) if every else on
     end = run(network, 2.0 * on - 1, options.model_copy(update={"update": None}))
-    cycles, unsaturated = _cycles(network, end), None
+    cycles, unsaturated = Count(*network.system.count_cycles(end, network.symmetric)), None
     if network.graded and listable:
         unsaturated = Count(len(equilibria.unsaturated_equilibria(network)), True)
     elif network.graded:
@@ -127,14 +127,6 @@ def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Ge
             f"time. It works up to about {SURE_WIDTH}: dense networks of {SURE_WIDTH} neurons, or "
             "12×12 grids of radius 1. Without `exact`, a search gives a lower bound"
         ) from None
-
-
-def _cycles(network: Network, end: Ending) -> Count:
-    if network.dynamics == "cnn" and network.symmetric:
-        return Count(0, True)
-    if network.graded:  # two runs on one orbit cannot be told from runs on two
-        return Count(int((end.kind == CYCLE).any()), False)
-    return Count(distinct_cycles(network, end), False)
 
 
 def _shares(network: Network, end: Ending) -> tuple[Share, ...]:

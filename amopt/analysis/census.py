@@ -4,20 +4,20 @@ A state is a whole number whose bit i is neuron i. One array of 32-bit numbers f
 state's successor, and then its attractor: 4 GB at 30 neurons.
 """
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from amopt.core.dynamics import Gates, coded
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import bits
-from amopt.core.progress import report
-from amopt.core.types import Array
+from amopt.dynamics.gates import Gates
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import bits
+from amopt.runtime.budget import spend
+from amopt.runtime.progress import report
+from amopt.runtime.threads import on_threads
+from amopt.typedefs import Array
 
 MAX_NEURONS = 30
 MOST_LISTED = 2**22  # attractors; all are counted, however many
@@ -59,17 +59,20 @@ class Census:
 
     def fixed_states(self) -> Array:
         """The fixed points, one a row."""
-        return coded(self.network, bits(self.codes[self.lengths == 1], self.network.n)).astype(int)
+        return self._coded(bits(self.codes[self.lengths == 1], self.network.n))
 
     def cycle_states(self) -> list[Array]:
         """Each cycle's states, in order."""
-        gates, cycles = Gates.of(self.network), []
+        gates, cycles = self.network.system.gates, []
         for code, length in zip(self.codes, self.lengths, strict=True):
             if length > 1:
                 states = [bits(code, self.network.n)]
                 states += (gates.all_at_once(states[-1]) for _ in range(length - 1))
-                cycles.append(coded(self.network, np.array(states)).astype(int))
+                cycles.append(self._coded(np.array(states)))
         return cycles
+
+    def _coded(self, on: Array) -> Array:
+        return self.network.system.coded(2.0 * on - 1).astype(int)
 
     def __repr__(self) -> str:
         return f"<Census: {self.fixed_points:,} fixed points, {self.cycles:,} cycles>"
@@ -86,7 +89,7 @@ def census(network: Network) -> Census:
         raise InputError(f"a census is for Hopfield networks, and this one is {network.dynamics}")
     if n > MAX_NEURONS:
         raise InputError(f"a census takes up to {MAX_NEURONS} neurons, and this network has {n}")
-    table = successors(Gates.of(network))
+    table = successors(network.system.gates)
     patterns = network.memories.on @ (1 << np.arange(n))
     stored = np.unique(patterns[table[patterns] == patterns])
 
@@ -96,6 +99,7 @@ def census(network: Network) -> Census:
     table[stored] = LABELLED | np.arange(len(stored))
     found = np.array([len(stored), 0])  # attractors, and cycles among them
     by_distance = np.zeros((len(stored), n + 1), np.int64)
+    spend(1e-3 + 2**n * (2e-8 if n > COMPILE_ABOVE else 6e-6))
     label = _compiled() if n > COMPILE_ABOVE else _label
     for start in range(0, 2**n, CHUNK):
         report("following every state to its end", start, 2**n)
@@ -131,9 +135,8 @@ def successors(gates: Gates) -> Array:
             table[high] = np.packbits(on, bitorder="little").view("<u4")
 
     rows = range(len(table))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for done, _ in enumerate(pool.map(fill, (rows[k : k + 64] for k in rows[::64]))):
-            report("finding every state's successor", 64 * done, len(rows))
+    for done, _ in enumerate(on_threads(fill, (rows[k : k + 64] for k in rows[::64]))):
+        report("finding every state's successor", 64 * done, len(rows))
     return table.ravel()
 
 

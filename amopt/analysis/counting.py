@@ -14,15 +14,16 @@ import numpy as np
 from scipy import sparse
 
 from amopt.analysis.ordering import narrow_order, releases, widths
-from amopt.core.dynamics import Gates
-from amopt.core.network import Network
-from amopt.core.progress import report
-from amopt.core.structure import off_diagonal, padded_rows
-from amopt.core.types import Array, Sparse
+from amopt.model.network import Network
+from amopt.model.structure import off_diagonal, padded_rows
+from amopt.runtime.budget import spend
+from amopt.runtime.progress import report
+from amopt.typedefs import Array, Sparse
 
 KEY_BITS = 63  # neurons remembered at a time
 MOST_STATES = 2**26  # partial states at a time; about 6 GB
 STEP_COST = 1500  # what a step costs beside its partial states, counted in partial states
+STATE_WORK = 9e-8  # of one partial state
 CHUNK = 2**13
 
 
@@ -51,7 +52,8 @@ class Elimination:
     @classmethod
     def of(cls, network: Network) -> "Elimination":
         """Two rows a neuron: if on, it stays on; if off, it stays off."""
-        weights, offset = Gates.of(network)
+        weights, offset = network.system.gates
+        spend(2e-3 + 1e-7 * weights.size)
         others = off_diagonal(weights)
         excuse = 2 * (abs(weights).sum(axis=1) + abs(offset))  # lifts the row that does not apply
         either = others - sparse.diags_array(excuse)
@@ -107,6 +109,7 @@ class Elimination:
         for step, neuron in enumerate(self.order.tolist()):
             report("counting fixed points", step, n)
             work -= len(keys) + STEP_COST
+            spend(STATE_WORK * (len(keys) + STEP_COST))
             if work < 0 or len(keys) > MOST_STATES:
                 raise TooLarge
             held.insert(0, neuron)

@@ -7,12 +7,11 @@ import numpy as np
 
 from amopt.analysis.recall import reached_patterns, run
 from amopt.analysis.sampling import Share, flip_count, noisy_probes
-from amopt.core.dynamics import Gates
-from amopt.core.network import Network
-from amopt.core.progress import report
-from amopt.core.settings import RecallOptions
-from amopt.core.structure import padded_rows
-from amopt.core.types import Array, Noise
+from amopt.model.network import Network
+from amopt.model.settings import RecallOptions
+from amopt.model.structure import padded_rows
+from amopt.runtime.progress import report
+from amopt.typedefs import Array, Noise
 
 LEVELS = {
     "flips": (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4),
@@ -73,7 +72,7 @@ def repaired_flips(network: Network) -> Array:
     It is -1 for a pattern that is no fixed point. Each neuron is tried against the flips that
     hurt it most, so the figure is exact.
     """
-    gates = Gates.of(network)
+    gates = network.system.gates
     columns, weights = padded_rows(gates.weights)
     radii = []
     for on in network.memories.on:

@@ -5,12 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import bits
-from amopt.core.progress import report
-from amopt.core.structure import as_array
-from amopt.core.types import Array
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import bits
+from amopt.model.structure import as_array
+from amopt.runtime.progress import report
+from amopt.typedefs import Array
 
 MAX_NEURONS = 16  # each is low, high or in between: 3ⁿ regions
 EDGE = 1e-9  # an equilibrium this near the edge of its region, or of stability, does not count
@@ -45,7 +45,7 @@ def unsaturated_equilibria(network: Network) -> Array:
         outputs[:, free] = -push @ np.linalg.inv(linear[np.ix_(free, free)]).T
         outputs = outputs[(abs(outputs[:, free]) < 1 - EDGE).all(axis=1)]
         margins = outputs[:, held] * (outputs @ linear[held].T + network.bias[held])
-        found.append(outputs[(margins > 1e3 * network.rounding[held]).all(axis=1)])
+        found.append(outputs[(margins > 1e3 * network.system.rounding[held]).all(axis=1)])
     return np.concatenate(found)
 
 
@@ -66,6 +66,5 @@ def is_stable(network: Network, free: Array) -> bool:
 
 
 def _decays(network: Network, blocks: Array) -> Array:
-    rates = np.linalg.eigvals(blocks)
-    growth = rates.real if network.dynamics == "cnn" else abs(1 + rates) - 1
+    growth = network.system.growth(np.linalg.eigvals(blocks))
     return growth.max(axis=-1) < -EDGE * abs(blocks).max(axis=(-2, -1))

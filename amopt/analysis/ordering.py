@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from amopt.core.types import Array, Sparse
+from amopt.runtime.budget import spend
+from amopt.typedefs import Array, Sparse
 
 GROWTH = 1.5  # about how the partial states multiply with each neuron that is remembered
 SPECTRAL_UP_TO = 700  # neurons in one connected piece
@@ -45,6 +46,7 @@ def narrow_order(scopes: Sparse) -> Array:
 def _best(scopes: Sparse) -> Array:
     best, least = np.arange(scopes.shape[1]), np.inf
     for tried, order in enumerate(_candidates(scopes), 1):
+        spend(3e-4 + 2e-5 * len(order))
         cost = (GROWTH ** widths(scopes, order).clip(max=500)).sum()
         if cost < least:
             best, least = order, cost

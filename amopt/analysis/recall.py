@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amopt.core import dynamics, flow
-from amopt.core.dynamics import Ending, Gates
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import Patterns, find_rows, numbers, stray_value
-from amopt.core.progress import logger
-from amopt.core.settings import RecallOptions
-from amopt.core.shown import Shown
-from amopt.core.types import Array
+from amopt.dynamics import KINDS
+from amopt.dynamics.base import FIXED, Ending, Watch
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns, find_rows, numbers, stray_value
+from amopt.model.settings import RecallOptions
+from amopt.model.shown import Shown
+from amopt.runtime.progress import logger
+from amopt.runtime.threads import running
+from amopt.typedefs import Array
 
 OUTCOMES = ("pattern", "spurious", "cycle", "unsettled")
-MAX_STEPS = 1000  # of a network in discrete time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,82 +63,52 @@ class Trajectory(NamedTuple):
     states: Array
 
 
+@running()
 def recall(network: Network, probes: Any, **options: Any) -> Recall:
     """Run probes, in one batch, until each reaches a fixed point or a cycle."""
-    start = _start(network, probes)
+    start, system = _start(network, probes), network.system
     end = run(network, start.reshape(-1, network.n), RecallOptions.parse(**options))
     reached = reached_patterns(network, end)
     outcomes = np.array(OUTCOMES)[np.where(reached >= 0, 0, end.kind + 1)]
-    states = end.states if network.graded else dynamics.coded(network, end.states).astype(int)
+    states = system.coded(end.states).astype(float if network.graded else int).reshape(start.shape)
     labels = getattr(probes, "labels", ())
-    return Recall(start, states.reshape(start.shape), outcomes, reached, end.steps, network, labels)
+    return Recall(system.coded(start), states, outcomes, reached, end.steps, network, labels)
 
 
 def trajectory(network: Network, probe: Any, **options: Any) -> Trajectory:
     """Every state on the way from one probe to its end."""
-    start, settings = _start(network, probe).reshape(-1, network.n), RecallOptions.parse(**options)
+    start = _start(network, probe).reshape(-1, network.n)
     if len(start) > 1:
         raise InputError(f"a trajectory starts from one probe, and there are {len(start)}")
-    times, states = [0.0], [start]
-    steps = run(network, start, settings).steps[0]
-    if network.dynamics == "cnn":
-        advance = _integrator(network, start[0], settings)
-        for _ in range(steps):
-            x = states[-1]
-            move, step = advance(x, flow.velocity(network, x))
-            times.append(times[-1] + step)
-            states.append(x + move)
-    else:
-        update = _update(network, settings)
-        for count in range(steps):
-            times.append(count + 1)
-            x = update(states[-1] if network.graded else states[-1] > 0)
-            states.append(x if network.graded else dynamics.coded(network, x))
-    return Trajectory(np.array(times), np.concatenate(states))
+    seen = [(0.0, np.nan_to_num(start))]
+    run(network, start, RecallOptions.parse(**options), lambda *step: seen.append(step))
+    times, states = zip(*seen, strict=True)
+    return Trajectory(np.cumsum(times), network.system.coded(np.concatenate(states)))
 
 
-def run(network: Network, start: Array, options: RecallOptions) -> Ending:
-    """Run (k, n) states under the network's own dynamics. Hopfield runs end in booleans."""
-    options.check_fits(network.dynamics)
-    if network.dynamics != "cnn":
-        start = start if network.graded else start > 0
-        return dynamics.iterate(_update(network, options), start, options.max_steps or MAX_STEPS)
-    # Adaptive runs go one by one: in a batch, each would pay for every other's kinks.
-    batches = start[:, None] if options.integrator == "adaptive" else [start]
-    ends = [
-        flow.follow(network, batch, _integrator(network, batch[0], options), options.max_steps)
-        for batch in batches
-    ]
-    return Ending(*map(np.concatenate, zip(*ends, strict=True)))
+def run(network: Network, start: Array, options: RecallOptions, watch: Watch = None) -> Ending:
+    """Run (k, n) bipolar states under the network's own dynamics."""
+    check_fits(network, options)
+    return network.system.run(start, options, watch)
+
+
+def check_fits(network: Network, options: RecallOptions) -> None:
+    for owner, kind in KINDS.items():
+        for name in set(kind.options) - set(network.system.options):
+            if getattr(options, name) is not None:
+                raise InputError(
+                    f"`{name}` is for {owner} networks, and this one is {network.dynamics}"
+                )
 
 
 def reached_patterns(network: Network, end: Ending) -> Array:
     """The pattern at which each run came to rest, or -1."""
-    at_corner = end.kind == dynamics.FIXED
-    if network.graded:
-        at_corner &= (abs(end.states) > 1 - 1e-6).all(axis=1)
+    at_corner = (end.kind == FIXED) & (abs(end.states) > 1 - 1e-6).all(axis=1)
     return np.where(at_corner, find_rows(end.states > 0, network.memories.on), -1)
 
 
-def _update(network: Network, options: RecallOptions) -> dynamics.Update:
-    if network.graded:
-        return dynamics.in_a_box(network)
-    gates = Gates.of(network)
-    if options.update == "async":
-        return gates.one_at_a_time(np.random.default_rng(options.seed).permutation(network.n))
-    return gates.all_at_once
-
-
-def _integrator(network: Network, start: Array, options: RecallOptions) -> flow.Integrator:
-    if options.integrator == "adaptive":
-        return flow.adaptive(network, start)
-    if (options.step or 0) * network.decay.max() > 1:
-        raise InputError(f"a `step` over {1 / network.decay.max():g} is unstable for this network")
-    return flow.euler(options.step or flow.stable_step(network))
-
-
 def _start(network: Network, probes: Any) -> Array:
-    """Probes in the network's coding. Only graded networks take values in between."""
+    """Bipolar probes. Only graded networks take values in between."""
     values = numbers(probes, "probes")
     grid = probes.shape if isinstance(probes, Patterns) else values.shape[1:]
     if grid and len(grid) == 2 and network.shape and tuple(grid) != network.shape:
@@ -156,7 +126,7 @@ def _start(network: Network, probes: Any) -> Array:
             logger.info("the probes hold only 0 and 1, so 0 is read as off (-1)")
         if names := getattr(probes, "names", ()):
             values = values[:, network.memories.order_of(names)]
-        return dynamics.coded(network, values > 0)
+        return np.where(values > 0, 1.0, -1.0)
     if not network.graded or not (abs(values) < 1e9).all():
         raise InputError(f"probe {stray[0]}, neuron {stray[1]}: {stray[2]}")
     return values

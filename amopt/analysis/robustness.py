@@ -8,11 +8,11 @@ from scipy import sparse
 
 from amopt.analysis.sampling import Share
 from amopt.analysis.verify import verify
-from amopt.core.errors import InputError, blame
-from amopt.core.network import Network, neuron_values
-from amopt.core.patterns import numbers
-from amopt.core.progress import report
-from amopt.core.types import Array, FilePath
+from amopt.errors import InputError, blame
+from amopt.model.network import Network, neuron_values
+from amopt.model.patterns import numbers
+from amopt.runtime.progress import report
+from amopt.typedefs import Array, FilePath
 
 
 class Perturbation(NamedTuple):
@@ -138,7 +138,9 @@ def monte_carlo_yield(
         copies = copies.toarray() if 8 * weights.nnz > n * n else copies
         fields = (copies @ network.patterns.T.astype(float)).reshape(len(values), n, -1)
         margins = signs * (fields + network.bias[:, None])
-        good += (margins > (network.decay + network.rounding)[:, None]).all(axis=(1, 2)).sum()
+        good += (
+            (margins > (network.decay + network.system.rounding)[:, None]).all(axis=(1, 2)).sum()
+        )
     return YieldPoint(weight_error, relative, stuck, Share.of(good, trials))
 
 

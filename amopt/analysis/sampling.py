@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import Patterns
-from amopt.core.types import Array, Noise
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns
+from amopt.typedefs import Array, Noise
 
 USUAL_SAMPLES = 2000
 Z = 1.959964  # 95% of a normal distribution lies within this many standard deviations

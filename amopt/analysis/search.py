@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from amopt.core.dynamics import CYCLE, FIXED, Ending, Gates, iterate
-from amopt.core.network import Network
-from amopt.core.patterns import distinct_rows, row_keys
-from amopt.core.types import Array
+from amopt.dynamics.base import CYCLE, FIXED, iterate
+from amopt.model.network import Network
+from amopt.model.patterns import distinct_rows
+from amopt.typedefs import Array
 
 STEPS = 60  # runs that take longer are mostly chaotic, and seldom end in a fixed point
 
 
 def find_fixed_points(network: Network, runs: int, rng: np.random.Generator) -> Array:
     """Distinct fixed points as booleans; for a graded network, its binary memories."""
-    gates, patterns = Gates.of(network), network.memories.on
+    gates, patterns = network.system.gates, network.memories.on
     end = iterate(gates.all_at_once, _starts(patterns, runs, rng), STEPS)
     found = [end.states[end.kind == FIXED]]
     # Halfway between the two states of a short cycle there is often a fixed point.
@@ -34,20 +34,3 @@ def _starts(patterns: Array, runs: int, rng: np.random.Generator) -> Array:
     damaged = d ^ (coin[1] < rng.uniform(0, 0.4, (each, 1)))
     crossed = np.where(coin[0] < 0.5, a, b)
     return np.concatenate([patterns, ~patterns[:runs], mixtures, crossed, damaged, coin[2] < 0.5])
-
-
-def distinct_cycles(network: Network, end: Ending) -> int:
-    """How many different cycles some synchronous runs ended in."""
-    gates = Gates.of(network)
-    first = distinct_rows(end.states[end.kind == CYCLE])
-    if not len(first):
-        return 0
-    # A cycle's name is its least state.
-    names, running, states = row_keys(first).tolist(), np.arange(len(first)), first
-    while len(running):
-        states = gates.all_at_once(states)
-        for k, key in zip(running, row_keys(states).tolist(), strict=True):
-            names[k] = min(names[k], key)
-        going = (states != first[running]).any(axis=1)
-        running, states = running[going], states[going]
-    return len(set(names))

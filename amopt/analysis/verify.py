@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from amopt.core.dynamics import Gates
-from amopt.core.network import Network
-from amopt.core.shown import Shown
-from amopt.core.types import Array
+from amopt.model.network import Network
+from amopt.model.shown import Shown
+from amopt.typedefs import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ def verify(network: Network) -> Verification:
 def margins_at(network: Network, states: Array) -> Array:
     """Each neuron's margin in each row of `states`."""
     margins = network.signed_fields(states)
-    margins[abs(margins) <= network.rounding] = 0.0
+    margins[abs(margins) <= network.system.rounding] = 0.0
     return margins / network.decay if network.graded else margins
 
 
@@ -79,4 +78,4 @@ def significant(figure: float) -> float:
 def kept(network: Network) -> Array:
     """Which patterns are fixed points. Under a tie rule, one may be so with a margin of zero."""
     on = network.memories.on
-    return (Gates.of(network).all_at_once(on) == on).all(axis=1)
+    return network.system.gates.keep(on)

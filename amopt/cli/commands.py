@@ -5,12 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from amopt import api
-from amopt.analysis.analyze import glance
-from amopt.core.errors import NoNetwork
-from amopt.core.problem import Problem
+from amopt.errors import NoNetwork
 from amopt.io.examples import examples as copy_examples
 from amopt.io.files import check_output
 from amopt.io.models import Model
+from amopt.model.problem import Problem
 from amopt.studies.compare import compare as compare_studies
 from amopt.views import analysis as analysis_views
 from amopt.views import design as design_views
@@ -32,24 +31,17 @@ class Reply(NamedTuple):
 def design(input: list[str], output: str | None = None, **options: Any) -> Reply:
     from amopt.synthesis.design import design
 
-    problem = _problem(input, output, options)
-    try:
-        result = design(problem)
-    except NoNetwork as failure:
-        return _failure(failure, problem)
-    if output:
-        result.network.save(output)
+    model, problem = _problem(input, output, options)
+    with model.running():
+        try:
+            result = design(problem)
+        except NoNetwork as failure:
+            return _failure(failure, problem)
+        if output:
+            result.network.save(output)
+        facts = design_views.result_facts(result) | {"output": output}
     saved = [("saved", output or "no; give -o NET.npz to keep the network")]
-    seen = glance(result.network, problem.spec.flips, problem.spec.seed)
-    if result.purity and (result.purity.spurious.exact or not seen.spurious.value):
-        seen = seen._replace(spurious=result.purity.spurious)
-    seen = seen._replace(recall=result.recall or seen.recall)
-    rows = saved + analysis_views.glance_rows(seen, result.network)
-    facts = analysis_views.glance_facts(seen) | {"output": output}
-    return Reply(
-        lambda: design_views.result_facts(result) | facts,
-        lambda: design_views.result_lines(result, rows),
-    )
+    return Reply(lambda: facts, lambda: design_views.result_lines(result, saved))
 
 
 def verify(net: str, **options: Any) -> Reply:
@@ -86,14 +78,15 @@ def decompose(input: list[str], **options: Any) -> Reply:
 
 
 def rule(name: str, input: list[str], output: str | None = None, **options: Any) -> Reply:
-    from amopt.core.compliance import broken_limits
+    from amopt.analysis.compliance import broken_limits
     from amopt.synthesis.design import with_groups
     from amopt.synthesis.rules import apply_rule, check_rule_options
 
     check_rule_options(options)
-    problem = _problem(input, output, options)
+    model, problem = _problem(input, output, options)
     try:
-        network = apply_rule(name, problem := with_groups(problem))
+        with model.running():
+            network = apply_rule(name, problem := with_groups(problem))
     except NoNetwork as failure:
         return _failure(failure, problem)
     if output:
@@ -139,12 +132,14 @@ def examples(folder: str) -> Reply:
     return Reply(lambda: {"models": models}, lambda: models)
 
 
-def _problem(input: list[str], output: str | None, options: dict[str, Any]) -> Problem:
+def _problem(
+    input: list[str], output: str | None, options: dict[str, Any]
+) -> tuple[Model, Problem]:
     model = Model.of(input, **options)
     problem = model.problem()
     if output:
         check_output(output, ".npz", model.files)
-    return problem
+    return model, problem
 
 
 def _failure(failure: NoNetwork, problem: Problem) -> Reply:

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from amopt.core.errors import InputError
+from amopt.errors import InputError
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -40,6 +40,8 @@ def _run(arguments: list[str], as_json: bool) -> int:
     from amopt.cli.parser import as_flags, parse
 
     given = parse(arguments)
+    if "numpy" not in sys.modules:  # amopt gives BLAS one thread, so it need not start any others
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
     from amopt.cli import commands
     from amopt.cli.progress import showing_progress
 

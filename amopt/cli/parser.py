@@ -4,18 +4,20 @@ import argparse
 import re
 from typing import Any, NoReturn, get_origin
 
-from amopt.core.errors import InputError
-from amopt.core.options import PYTHON_ONLY, Options, choices
-from amopt.core.settings import (
+from amopt.errors import InputError
+from amopt.model.options import PYTHON_ONLY, Options, choices
+from amopt.model.settings import (
     AnalyzeOptions,
     CompareOptions,
+    CoreOptions,
     DecomposeOptions,
     ExportOptions,
     ReadOptions,
     RecallOptions,
+    RunOptions,
     SweepOptions,
 )
-from amopt.core.spec import Kind, Spec
+from amopt.model.spec import Kind, Spec
 
 INPUT = (
     "INPUT",
@@ -34,15 +36,25 @@ SEVERAL = ("INPUT", "INPUTS", "PROBES")
 
 # name: (what it does, positional arguments, sets of options, what -o writes)
 COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]] = {
-    "design": ("find the network with the largest margin", [INPUT], [Spec, ReadOptions], "NET.npz"),
+    "design": (
+        "find the network with the largest margin",
+        [INPUT],
+        [Spec, RunOptions, ReadOptions],
+        "NET.npz",
+    ),
     "verify": ("recompute a network's margin from its weights", [NET], [Kind], ""),
     "recall": (
         "run probes, and show where they end",
         [NET, PROBES],
-        [RecallOptions, Kind, ReadOptions],
+        [RecallOptions, CoreOptions, Kind, ReadOptions],
         "",
     ),
-    "analyze": ("count fixed points, cycles and basins", [NET], [AnalyzeOptions, Kind], ""),
+    "analyze": (
+        "count fixed points, cycles and basins",
+        [NET],
+        [AnalyzeOptions, CoreOptions, Kind],
+        "",
+    ),
     "decompose": (
         "find overlapping groups of neurons",
         [INPUT],
@@ -52,17 +64,27 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
     "rule": (
         "apply a published rule, and verify it",
         [RULE, INPUT],
-        [Spec, ReadOptions],
+        [Spec, RunOptions, ReadOptions],
         "NET.npz",
     ),
-    "compare": ("set methods side by side", [INPUTS], [CompareOptions, Spec, ReadOptions], ""),
+    "compare": (
+        "set methods side by side",
+        [INPUTS],
+        [CompareOptions, Spec, RunOptions, ReadOptions],
+        "",
+    ),
     "sweep": (
         "design at every combination of some options",
         [INPUT],
-        [SweepOptions, Spec, ReadOptions],
+        [SweepOptions, Spec, RunOptions, ReadOptions],
         "TABLE.csv",
     ),
-    "report": ("write one HTML page about a network", [NET], [AnalyzeOptions, Kind], "FILE.html"),
+    "report": (
+        "write one HTML page about a network",
+        [NET],
+        [AnalyzeOptions, CoreOptions, Kind],
+        "FILE.html",
+    ),
     "export": ("write a network for another program", [NET], [ExportOptions, Kind], "FILE"),
     "examples": ("copy the example models to a new folder", [FOLDER], [], ""),
 }

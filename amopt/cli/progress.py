@@ -6,10 +6,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from amopt.cli.parser import as_flags
-from amopt.core.progress import logger
+from amopt.runtime.progress import in_background, logger
 
 QUIET = 1.0  # seconds before a bar appears
 LOG_EVERY = 10.0  # seconds between lines, where standard error is no terminal
@@ -27,17 +28,13 @@ class _Latest(logging.Handler):
 
 @contextmanager
 def showing_progress() -> Iterator[None]:
-    latest, finished = _Latest(), threading.Event()
-    show = _bar if sys.stderr.isatty() else _lines
-    painter = threading.Thread(target=show, args=(latest, finished), daemon=True)
+    latest = _Latest()
     logger.addHandler(latest)
     logger.setLevel(logging.DEBUG)
-    painter.start()
     try:
-        yield
+        with in_background(partial(_bar if sys.stderr.isatty() else _lines, latest)):
+            yield
     finally:
-        finished.set()
-        painter.join()
         logger.removeHandler(latest)
 
 

@@ -5,8 +5,8 @@ import random
 from functools import reduce
 from operator import or_
 
-from amopt.core.progress import Deadline
 from amopt.decomposition.joins import Joins, TooWide, members, shared
+from amopt.runtime.budget import Budget
 
 Score = tuple[int, int, int]  # joint states, groups, memberships
 
@@ -31,9 +31,9 @@ def packed(groups: list[int], size: int) -> list[int]:
 
 
 def anneal(
-    groups: list[int], joins: Joins, size: int, work: float, seed: int, deadline: Deadline
+    groups: list[int], joins: Joins, size: int, work: float, seed: int, budget: Budget
 ) -> list[int]:
-    """Simulated annealing in three heats, for about `work` table rows.
+    """Simulated annealing in three coolings, for about `work` table rows.
 
     The effort is counted, not timed, so that the result is the same on every machine.
     """
@@ -42,7 +42,7 @@ def anneal(
     if best is None or now is None:
         return groups
     kept, start, seen = groups, joins.work, dict[frozenset[int], Score | None]()
-    while (spent := (joins.work - start) / work) < 1 and not deadline.passed:
+    while (spent := (joins.work - start) / work) < 1 and not budget.timed_out:
         joins.work += 30 + 2 * len(groups)
         trial = _changed(groups, everyone, size, rng)
         if trial is None:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import Patterns
-from amopt.core.structure import group_mask, membership
-from amopt.core.types import Array, Matrix
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns
+from amopt.model.structure import group_mask, membership
+from amopt.typedefs import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,14 +4,15 @@ from itertools import combinations
 from math import comb
 from typing import Any
 
-from amopt.core.errors import InputError
-from amopt.core.patterns import Patterns
-from amopt.core.progress import Deadline, report
 from amopt.decomposition.joins import Joins, as_set, members
+from amopt.errors import InputError
+from amopt.model.patterns import Patterns
+from amopt.runtime.budget import Budget
+from amopt.runtime.progress import report
 
 
 def greedy_split(
-    patterns: Any, shared_rows: int = 1, deadline: Deadline | None = None
+    patterns: Any, shared_rows: int = 1, budget: Budget | None = None
 ) -> tuple[list[int], list[int]]:
     """The paper's two groups, which overlap on that many neurons (0 for a disjoint split).
 
@@ -35,7 +36,7 @@ def greedy_split(
             split = min(splits, key=joins.size)
             if least is None or joins.size(split) < least:
                 best, least = split, joins.size(split)
-            if least == len(joins.patterns) or (deadline and deadline.passed):
+            if least == len(joins.patterns) or (budget and budget.timed_out):
                 return members(best[0]), members(best[1])
             first, rest = split[0], split[1] & ~fixed
     return members(best[0]), members(best[1])

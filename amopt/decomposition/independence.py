@@ -13,8 +13,9 @@ from operator import or_
 import networkx as nx
 import numpy as np
 
-from amopt.core.types import Array
 from amopt.decomposition.joins import as_set, members, shared
+from amopt.runtime.budget import Budget
+from amopt.typedefs import Array
 
 TINY = 1e-9
 
@@ -131,7 +132,7 @@ def by_merging(cliques: list[int], size: int, seed: int) -> list[int] | None:
     return best
 
 
-def by_growth(entropies: Entropies, size: int, root: list[int]) -> list[int]:
+def by_growth(entropies: Entropies, size: int, root: list[int], budget: Budget) -> list[int] | None:
     """A junction tree of groups within `size`, grown from `root` as in Prim's algorithm.
 
     The neuron that the groups so far say most about comes next. It joins a group with room, or
@@ -147,6 +148,8 @@ def by_growth(entropies: Entropies, size: int, root: list[int]) -> list[int]:
         return known[parents]
 
     while left.any():
+        if budget.timed_out:
+            return None
         common, offers = shared(groups), dict[int, int | None]()
         for k, group in enumerate(groups):
             own = members(group & ~common)

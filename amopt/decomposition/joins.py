@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.patterns import Patterns
-from amopt.core.structure import membership
-from amopt.core.types import Array
+from amopt.errors import InputError
+from amopt.model.patterns import Patterns
+from amopt.model.structure import membership
+from amopt.typedefs import Array
 
 Table = dict[int, int]  # for each state of some neurons, the ways to complete it
 

@@ -7,16 +7,17 @@ from math import comb
 
 import numpy as np
 
-from amopt.core.patterns import Patterns
-from amopt.core.progress import SEARCH_SECONDS, Deadline, report
-from amopt.core.settings import DecomposeOptions
-from amopt.core.shown import Shown
-from amopt.core.structure import group_mask
-from amopt.core.types import Array
 from amopt.decomposition.annealing import anneal, packed, score
 from amopt.decomposition.greedy import greedy_split
 from amopt.decomposition.independence import Entropies, by_elimination, by_growth, by_merging
 from amopt.decomposition.joins import Joins, as_set, joint_states, members
+from amopt.model.patterns import Patterns
+from amopt.model.settings import DecomposeOptions
+from amopt.model.shown import Shown
+from amopt.model.structure import group_mask
+from amopt.runtime.budget import SEARCH_SECONDS, Budget
+from amopt.runtime.progress import report
+from amopt.typedefs import Array
 
 GREEDY_WORK = 4e7  # pattern rows that the paper's search may touch when it serves as a start
 
@@ -65,66 +66,70 @@ class Decomposition(Shown):
 
 def decompose(patterns: Patterns, options: DecomposeOptions) -> Decomposition:
     """The smallest join under `max_group`, or else the smallest groups that are exact."""
-    deadline = Deadline.after(options.time_limit or SEARCH_SECONDS)
+    budget = Budget.of(options.time_limit or SEARCH_SECONDS)
     if options.shared_rows is not None:
-        split = Decomposition.of(patterns, greedy_split(patterns, options.shared_rows, deadline))
-        return replace(split, cut_short=deadline.passed)
+        split = Decomposition.of(patterns, greedy_split(patterns, options.shared_rows, budget))
+        return replace(split, cut_short=budget.timed_out)
     on = patterns.on[patterns.distinct]
     order = np.lexsort(on)  # equal neurons are interchangeable, so their numbering cannot matter
     found = [
         Decomposition.of(patterns, [order[members(group)].tolist() for group in groups])
-        for groups in _by_size(on[:, order], options, deadline)
+        for groups in _by_size(on[:, order], options, budget)
     ]
-    return replace(found[-1], trade_off=tuple(dict.fromkeys(found)), cut_short=deadline.passed)
+    return replace(found[-1], trade_off=tuple(dict.fromkeys(found)), cut_short=budget.timed_out)
 
 
-def _by_size(on: Array, options: DecomposeOptions, deadline: Deadline) -> Iterator[list[int]]:
+def _by_size(on: Array, options: DecomposeOptions, budget: Budget) -> Iterator[list[int]]:
     """The best groups for each size in turn, until they are exact or at the limit."""
     m, n = on.shape
     entropies, joins = Entropies(on), Joins(on, most=5000)
     rng = np.random.default_rng(options.seed)
-    early = deadline.within(deadline.left / 2)
-    known, cliques = list(_first_guesses(entropies, early)), list[list[int]]()
-    while len(cliques) < min(1e7 / (n * n * (m + 300)), 12) and n <= 300 and not early.passed:
+    effort = min((options.time_limit or SEARCH_SECONDS) / SEARCH_SECONDS, 10)
+    known, cliques = list(_first_guesses(entropies, effort, budget)), list[list[int]]()
+    while (
+        len(cliques) < min(effort * 1e7 / (n * n * (m + 300)), 12)
+        and n <= 300
+        and not budget.timed_out
+    ):
         report("looking for independent neurons")
         cliques.append(by_elimination(entropies, rng))
     enough = min(_size(groups) for groups in known if (score(groups, joins) or [0])[0] == m)
     last = min(options.max_group or enough, n)
-    work = min(4e3 * n * n, 1.2e7 / min(last, enough), 1.5e6)
+    work = min(4e3 * n * n, effort * 1.2e7 / min(last, enough), 1.5e6)
 
     size = 1
     while True:
         report(f"searching groups of up to {size}", size - 1, last)
-        for root in _roots(entropies, size, rng) if not deadline.passed else ():
-            known.append(by_growth(entropies, size, root))
+        for root in _roots(entropies, size, rng) if not budget.timed_out else ():
+            known += filter(None, [by_growth(entropies, size, root, budget)])
         merges = (
             by_merging(exact, size, options.seed + k)
             for k, exact in enumerate(cliques)
-            if _size(exact) <= size and not deadline.passed
+            if _size(exact) <= size and not budget.timed_out
         )
         known += islice(filter(None, merges), 3)
         fitting = [packed(groups, size) for groups in known if _size(groups) <= size]
         scored = [(found, groups) for groups in fitting if (found := score(groups, joins))]
         best = min(scored)[1]
         if size > 1:
-            best = anneal(best, joins, size, work * (1 + (size == last)), options.seed, deadline)
+            best = anneal(best, joins, size, work * (1 + (size == last)), options.seed, budget)
         known = [best, *(groups for groups in known if _size(groups) > size)]
         yield best
         done = joins.size(best) == m
         if size >= last or (done and not options.max_group):
             return
-        size = last if done or deadline.passed else size + 1
+        size = last if done or budget.timed_out else size + 1
 
 
-def _first_guesses(entropies: Entropies, deadline: Deadline) -> Iterator[list[int]]:
+def _first_guesses(entropies: Entropies, effort: float, budget: Budget) -> Iterator[list[int]]:
     m, n = entropies.on.shape
     yield [1 << i for i in range(n)]
     yield [(1 << n) - 1]
     if len(key := entropies.key(n)) < n:
         yield [as_set([*key, v]) for v in range(n) if v not in key]
     for rows in range(min(3, n - 1)):
-        if comb(n, rows) * n * n * (m + 100) < GREEDY_WORK and not deadline.passed:
-            yield [as_set(group) for group in greedy_split(entropies.on, rows, deadline)]
+        if comb(n, rows) * n * n * (m + 100) < effort * GREEDY_WORK and not budget.timed_out:
+            yield [as_set(group) for group in greedy_split(entropies.on, rows, budget)]
 
 
 def _roots(entropies: Entropies, size: int, rng: np.random.Generator) -> Iterator[list[int]]:

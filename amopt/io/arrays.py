@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from amopt.core.errors import InputError
-from amopt.core.words import listed
+from amopt.errors import InputError
+from amopt.words import listed
 
 ARRAY_FILES = (".npy", ".npz", ".mat")
 MAX_UNPACKED = 4 * 2**30  # bytes

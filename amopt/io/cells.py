@@ -7,12 +7,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from amopt.core.errors import InputError
-from amopt.core.patterns import check_size
-from amopt.core.words import listed
+from amopt.errors import InputError
 from amopt.io.arrays import DAMAGE, check_unpacked_size
 from amopt.io.files import Line
 from amopt.io.tables import Cells, number
+from amopt.model.patterns import check_size
+from amopt.words import listed
 
 WORKBOOKS = (".xlsx", ".xlsm")
 SEPARATORS = (";", "\t", ",", "|", " ")

@@ -7,11 +7,11 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.patterns import Patterns
-from amopt.core.progress import logger
-from amopt.core.words import counted
+from amopt.errors import InputError
 from amopt.io.tables import Cells, count_up, is_word, number
+from amopt.model.patterns import Patterns
+from amopt.runtime.progress import logger
+from amopt.words import counted
 
 SOURCES = {"source", "from", "pre", "regulator", "col", "column", "j"}
 TARGETS = {"target", "to", "post", "row", "i"}

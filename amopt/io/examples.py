@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from amopt.core.types import FilePath
 from amopt.io.files import about
+from amopt.typedefs import FilePath
 
 PACKAGE = Path(__file__).parent.parent
 

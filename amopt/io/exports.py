@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from amopt.core.dynamics import Gates
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.structure import as_array, off_diagonal
-from amopt.core.types import Array
-from amopt.core.words import listed
+from amopt.errors import InputError
 from amopt.io.spreadsheets import spreadsheet
+from amopt.model.network import Network
+from amopt.model.structure import as_array, off_diagonal
+from amopt.typedefs import Array
+from amopt.words import listed
 
 DENSE_UP_TO = 8192  # neurons, for the formats that write every weight
 BNET_FAN_IN = 12
@@ -124,7 +123,7 @@ def as_bnet(network: Network) -> bytes:
     ]
     if len(set(names)) < network.n:
         names = [f"x{i}" for i in range(network.n)]
-    gates = Gates.of(network)
+    gates = network.system.gates
     weights, lines = sparse.csr_array(gates.weights), ["targets, factors"]
     for i, name in enumerate(names):
         row = weights[[i]]

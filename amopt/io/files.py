@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO, TypeGuard
 
-from amopt.core.errors import InputError, blame
-from amopt.core.types import FilePath
+from amopt.errors import InputError, blame
+from amopt.typedefs import FilePath
 
 Line = tuple[int, str]  # its number, from 1, and its text
 

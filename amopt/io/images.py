@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.patterns import check_size
-from amopt.core.progress import logger
-from amopt.core.types import Array
+from amopt.errors import InputError
 from amopt.io.tables import Table
+from amopt.model.patterns import check_size
+from amopt.runtime.progress import logger
+from amopt.typedefs import Array
 
 IMAGE_FILES = (".png", ".bmp", ".gif", ".jpg", ".jpeg", ".pbm", ".pgm", ".ppm", ".tif", ".tiff")
 GLYPH = re.compile(

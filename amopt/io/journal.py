@@ -8,8 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from amopt.core.problem import Problem
 from amopt.io.files import about
+from amopt.model.problem import Problem
 
 
 def fingerprint(thing: Any) -> str:
@@ -17,8 +17,7 @@ def fingerprint(thing: Any) -> str:
     from joblib import hash as digest
 
     if isinstance(thing, Problem):
-        options = dict(thing.spec) | {"jobs": None, "cluster": None}
-        options = {name: _plain(value) for name, value in options.items()}
+        options = {name: _plain(value) for name, value in thing.spec}
         patterns = thing.patterns
         thing = patterns.values.tobytes(), repr((str(patterns), patterns.labels)), options
         thing += (_release(),)

@@ -1,20 +1,23 @@
 """Model files: the options of a design in TOML, with the name of its patterns."""
 
 import tomllib
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from amopt.core.errors import InputError
-from amopt.core.patterns import Patterns
-from amopt.core.problem import Problem
-from amopt.core.ranges import TABLES
-from amopt.core.settings import ReadOptions
-from amopt.core.spec import Spec
-from amopt.core.types import FilePath
+from amopt.errors import InputError
 from amopt.io.files import about, is_path, paths, read_text, suffix_of
 from amopt.io.patterns import read_patterns
 from amopt.io.weights import read_square
+from amopt.model.options import Options
+from amopt.model.patterns import Patterns
+from amopt.model.problem import Problem
+from amopt.model.ranges import TABLES
+from amopt.model.settings import ReadOptions, RunOptions
+from amopt.model.spec import Spec
+from amopt.runtime.threads import running
+from amopt.typedefs import FilePath
 
 
 @dataclass(frozen=True)
@@ -43,21 +46,29 @@ class Model:
         how = ReadOptions.take(dict(self.options))
         return read_patterns(self.patterns, shape or self.options.get("shape"), **how)
 
+    def running(self) -> AbstractContextManager[None]:
+        """The cores and the cluster that the user has allowed."""
+        return running(**dict(RunOptions.parse(**RunOptions.take(dict(self.options)))))
+
     def loaded(self) -> "Model":
         """With the patterns read, for many designs of them."""
-        return replace(self, patterns=self.read_patterns(), options=self._design_options)
+        return replace(self, patterns=self.read_patterns(), options=self._without(ReadOptions))
 
-    @property
-    def _design_options(self) -> dict[str, Any]:
-        return {k: v for k, v in self.options.items() if k not in ReadOptions.model_fields}
+    def _without(self, *sets: type[Options]) -> dict[str, Any]:
+        return {k: v for k, v in self.options.items() if all(k not in s.model_fields for s in sets)}
 
     def problem(self) -> Problem:
         """Read the files, and check everything against everything."""
-        spec = Spec.parse(**self._design_options)
+        spec = Spec.parse(**self._without(ReadOptions, RunOptions))
         patterns = self.read_patterns().fitted(spec)
         given = {name: getattr(spec, name) for name in TABLES if getattr(spec, name) is not None}
         tables = {name: read_square(source, name, patterns) for name, source in given.items()}
         return Problem.of(patterns, spec.model_copy(update=tables))
+
+
+def check_option(name: str, value: Any) -> None:
+    owners: list[type[Options]] = [ReadOptions, RunOptions]
+    next((owner for owner in owners if name in owner.model_fields), Spec).check_alone(name, value)
 
 
 def keywords(options: dict[str, Any]) -> dict[str, Any]:
@@ -87,7 +98,7 @@ def _read(path: FilePath) -> Model:
         if not isinstance(sweep, dict):
             raise InputError("sweep is a table, [sweep], of options with lists of values")
         for name, value in options.items():
-            (ReadOptions if name in ReadOptions.model_fields else Spec).check_alone(name, value)
+            check_option(name, value)
         if patterns is None:
             raise InputError('a model file names its patterns, as in: patterns = "letters.txt"')
         return Model(patterns, options, file, keywords(sweep))

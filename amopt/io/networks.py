@@ -7,14 +7,15 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy import sparse
 
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import Patterns
-from amopt.core.spec import Kind, Spec
-from amopt.core.types import Array, FilePath, Matrix
-from amopt.core.words import listed
+from amopt.errors import InputError
 from amopt.io.arrays import read_arrays
 from amopt.io.files import about, replacing
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns
+from amopt.model.settings import RunOptions
+from amopt.model.spec import Kind, Spec
+from amopt.typedefs import Array, FilePath, Matrix
+from amopt.words import listed
 
 FORMAT = 1
 STATED = ("dynamics", "states", "tie")  # what a plain file may say of itself, as text
@@ -29,7 +30,7 @@ def save(network: Network, path: FilePath) -> None:
     header |= {"labels": memories.labels, "names": memories.names, "spec": None}
     if network.spec:
         options = {name: getattr(network.spec, name) for name in Spec.model_fields}
-        options |= {"constraints": None, "cluster": None}  # neither code nor addresses are saved
+        options["constraints"] = None  # code is never saved
         header["constrained"] = network.spec.constraints is not None
         for name, value in options.items():
             if isinstance(value, np.ndarray) or sparse.issparse(value):
@@ -107,6 +108,7 @@ def _unsaved_constraints(weights: Any, bias: Any) -> NoReturn:
 def _spec(header: dict[str, Any], arrays: dict[str, Array]) -> Spec | None:
     if (options := header["spec"]) is None:
         return None
+    RunOptions.take(options)  # format 1 may hold them, though they say nothing of a network
     if header.get("constrained"):
         options["constraints"] = _unsaved_constraints
     tables = {name: _unpack(f"spec_{name}", arrays) for name in options}

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.patterns import Patterns, check_size, flattened, numbers, stray_value
-from amopt.core.progress import logger
-from amopt.core.settings import ReadOptions
-from amopt.core.spec import Kind
-from amopt.core.types import Shape
-from amopt.core.words import listed
+from amopt.errors import InputError
 from amopt.io import sources, tables
 from amopt.io.files import about, is_path, suffix_of
 from amopt.io.images import dark
 from amopt.io.tables import Table
+from amopt.model.patterns import Patterns, check_size, flattened, numbers, stray_value
+from amopt.model.settings import ReadOptions
+from amopt.model.spec import Kind
+from amopt.runtime.progress import logger
+from amopt.typedefs import Shape
+from amopt.words import listed
 
 
 def read_patterns(source: Any, shape: Any = None, **options: Any) -> Patterns:

@@ -5,10 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.types import Shape
+from amopt.errors import InputError
 from amopt.io.files import Line
 from amopt.io.tables import Table
+from amopt.typedefs import Shape
 
 ON, OFF = "#*Xx@█+1", "._-Oo░· 0"
 INK = re.compile(f"[{re.escape(ON[:-1] + OFF[:-1])}]+")

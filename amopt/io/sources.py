@@ -4,17 +4,17 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amopt.core.errors import InputError
-from amopt.core.patterns import check_size
-from amopt.core.progress import logger
-from amopt.core.types import Shape
-from amopt.core.words import listed
+from amopt.errors import InputError
 from amopt.io import edges, images, pictures
 from amopt.io.arrays import ARRAY_FILES, read_arrays, the_array
 from amopt.io.cells import WORKBOOKS, frame_cells, sheet_cells, text_cells
 from amopt.io.files import is_path, paths, read_text, suffix_of
 from amopt.io.networks import unpack
 from amopt.io.tables import Cells, Table
+from amopt.model.patterns import check_size
+from amopt.runtime.progress import logger
+from amopt.typedefs import Shape
+from amopt.words import listed
 
 TEXT_FILES = (".csv", ".tsv", ".txt", ".dat", ".pat")
 SAMPLE = 2000  # lines that show whether a text holds pictures

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.types import Matrix, Shape
+from amopt.errors import InputError
+from amopt.typedefs import Matrix, Shape
 
 Cells = tuple[int, list[str]]  # a line's number and its cells
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from amopt.core.patterns import Patterns
-from amopt.core.ranges import BOUNDS, settled_table
-from amopt.core.types import Matrix
 from amopt.io import edges, sources, tables
 from amopt.io.files import about, suffix_of
 from amopt.io.images import dark
 from amopt.io.tables import Cells, Table, count_up, is_word
+from amopt.model.patterns import Patterns
+from amopt.model.ranges import BOUNDS, settled_table
+from amopt.typedefs import Matrix
 
 
 def read_square(source: Any, option: str, patterns: Patterns) -> Matrix:

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from amopt.core.types import Array, Sparse
+from amopt.programs.builder import Builder, picker
 from amopt.programs.program import Program
-from amopt.programs.sheet import Sheet, picker
+from amopt.typedefs import Array, Sparse
 
 CHUNK = 500_000  # terms written out at a time, so that memory does not grow with the network
 
 
 class Block(NamedTuple):
-    """minimise cost·x + ½ curvature·x²,  with  floor ≤ matrix x ≤ ceiling,  lower ≤ x ≤ upper.
+    """minimise cost·x + ½ curvature·x²,  with  row_lower ≤ matrix x ≤ row_upper,  lower ≤ x ≤
+    upper.
 
     The matrix is in compressed rows: `ends`, `column` and `value`. A MILP may begin at `start`.
     """
@@ -26,8 +27,8 @@ class Block(NamedTuple):
     upper: Array
     integer: Array
     start: Array
-    floor: Array
-    ceiling: Array
+    row_lower: Array
+    row_upper: Array
     ends: Array
     column: Array
     value: Array
@@ -35,7 +36,7 @@ class Block(NamedTuple):
 
     @property
     def matrix(self) -> Sparse:
-        shape = (len(self.floor), len(self.cost))
+        shape = (len(self.row_lower), len(self.cost))
         return sparse.csr_array((self.value, self.column, self.ends), shape=shape)
 
     @property
@@ -47,9 +48,11 @@ class Block(NamedTuple):
 
     def least_cost(self, duals: Array) -> float:
         """A lower bound on a linear objective that any duals prove, if all bounds are finite."""
-        y = np.where(np.isinf(self.ceiling), duals.clip(min=0), duals)
+        y = np.where(np.isinf(self.row_upper), duals.clip(min=0), duals)
         reduced = self.cost - y @ self.matrix
-        return float(y @ self.floor + np.minimum(reduced * self.lower, reduced * self.upper).sum())
+        return float(
+            y @ self.row_lower + np.minimum(reduced * self.lower, reduced * self.upper).sum()
+        )
 
 
 class Placed(NamedTuple):
@@ -69,29 +72,33 @@ def blocks(program: Program) -> Iterator[Placed]:
         yield from _chunk(program, chunk == number)
 
 
-def write(program: Program, parts: Array) -> Sheet:
+def write(program: Program, parts: Array) -> Builder:
     """Some parts, with their shortfalls, their margins and whatever their limits add."""
-    sheet = Sheet(program, parts)
+    builder = Builder(program, parts)
     part, soft = program.rows.part, np.flatnonzero(np.isfinite(program.price))
     if len(soft):
-        shortfalls = sheet.add_columns("shortfall", part[soft], 0.0, np.inf, program.price[soft])
-        sheet.terms.append((shortfalls, picker(soft, len(part)).T))
-    if program.widest:
-        reach = sheet.reach if program.limits else np.inf
-        sheet.margins = sheet.add_columns("margin", parts, -reach, reach, -1.0)
-        sheet.terms.append((sheet.margins, -picker(np.searchsorted(parts, part), len(parts))))
+        shortfalls = builder.add_columns("shortfall", part[soft], 0.0, np.inf, program.price[soft])
+        builder.terms.append((shortfalls, picker(soft, len(part)).T))
+    if program.maximizes_margin:
+        reach = builder.reach if program.limits else np.inf
+        builder.margins = builder.add_columns("margin", parts, -reach, reach, -1.0)
+        builder.terms.append((builder.margins, -picker(np.searchsorted(parts, part), len(parts))))
     for limit in program.limits:
-        limit.write(sheet)
-    return sheet
+        limit.write(builder)
+    return builder
 
 
 def _chunk(whole: Program, chosen: Array) -> Iterator[Placed]:
     """Write several parts as one block-diagonal matrix, which is then cheap to slice."""
     rows, parts = np.flatnonzero(chosen[whole.rows.part]), np.flatnonzero(chosen)
-    sheet = write(whole.take(rows), parts)
-    matrix, row_part, floor, ceiling, (column_part, *fields) = sheet.written()
+    builder = write(whole.take(rows), parts)
+    matrix, row_part, row_lower, row_upper, (column_part, *fields) = builder.written()
     by_row, by_column = (np.argsort(part, kind="stable") for part in (row_part, column_part))
-    matrix, floor, ceiling = matrix[by_row][:, by_column], floor[by_row], ceiling[by_row]
+    matrix, row_lower, row_upper = (
+        matrix[by_row][:, by_column],
+        row_lower[by_row],
+        row_upper[by_row],
+    )
     fields = [field[by_column] for field in fields]
 
     edges = np.append(parts, whole.parts)
@@ -103,7 +110,9 @@ def _chunk(whole: Program, chosen: Array) -> Iterator[Placed]:
         terms = slice(ends[0], ends[-1])
         compressed = ends - ends[0], matrix.indices[terms] - left, matrix.data[terms]
         columns = (field[left:right] for field in fields)
-        block = Block._make([*columns, floor[ours], ceiling[ours], *compressed, sheet.custom])
+        block = Block._make(
+            [*columns, row_lower[ours], row_upper[ours], *compressed, builder.custom]
+        )
         our_rows, our_columns = by_row[ours], by_column[left:right]
-        variables = sheet.variables[our_columns[our_columns < len(sheet.variables)]]
+        variables = builder.variables[our_columns[our_columns < len(builder.variables)]]
         yield Placed(block, variables, rows[our_rows[our_rows < len(rows)]])

@@ -6,8 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from amopt.core.types import Array, Sparse
+from amopt.model.task import Task
 from amopt.programs.variables import Variables
+from amopt.runtime.budget import product_work, spend
+from amopt.runtime.threads import matmul
+from amopt.typedefs import Array, Sparse
 
 ROW_FIELDS = ("neuron", "state", "sign", "own")
 
@@ -38,14 +41,13 @@ class Inequalities:
     own: Array
 
     @classmethod
-    def storage(cls, variables: Variables) -> "Inequalities":
-        """Every neuron keeps its value in every distinct pattern."""
-        patterns = variables.problem.patterns
-        states = variables.inputs(patterns.on[patterns.distinct])
-        m, n = len(states), patterns.n
+    def of(cls, variables: Variables, task: Task | None = None) -> "Inequalities":
+        """A row for every neuron in every state of a task; by default, the problem's own."""
+        task = task or variables.problem.task
+        states, (m, n) = variables.inputs(task.states), task.states.shape
         neuron, state = np.repeat(np.arange(n), m), np.tile(np.arange(m), n)
-        own = states[:, :-1].T.ravel()
-        return cls(variables, states, neuron, state, np.where(own > 0, 1.0, -1.0), own)
+        sign = np.where(task.targets.T.ravel(), 1.0, -1.0)
+        return cls(variables, states, neuron, state, sign, states[:, :-1].T.ravel())
 
     def __len__(self) -> int:
         return len(self.neuron)
@@ -53,9 +55,26 @@ class Inequalities:
     def take(self, rows: Array) -> "Inequalities":
         return replace(self, **{name: getattr(self, name)[rows] for name in ROW_FIELDS})
 
+    def on(self, variables: Variables) -> "Inequalities":
+        """The same rows, over other variables of the same network."""
+        return replace(self, variables=variables)
+
+    def within(self, parts: Array) -> "Inequalities":
+        """The rows of the parts that a mask selects."""
+        return self if parts[self.part].all() else self.take(parts[self.part])
+
+    @cached_property
     def absolute(self) -> "Inequalities":
         """The operator in which every term counts as positive."""
         return replace(self, states=abs(self.states), sign=abs(self.sign), own=abs(self.own))
+
+    @cached_property
+    def input_sizes(self) -> "Inequalities":
+        """The same, without the bias."""
+        sizes = self.absolute
+        return replace(
+            sizes, states=sizes.states * (np.arange(self.variables.n + 1) < self.variables.n)
+        )
 
     def with_repairs(self) -> "Inequalities":
         """These rows, then those of neurons with self-feedback with their own bit flipped."""
@@ -74,8 +93,9 @@ class Inequalities:
 
     def apply(self, values: Array) -> Array:
         """The matrix times `values`."""
+        spend(self.work)
         if self.is_dense:
-            fields = (self.variables.dense(values) @ self.states.T).ravel()
+            fields = matmul(self.variables.dense(values), self.states.T).ravel()
         else:
             fields = (self.variables.matrix(values) @ self._by_source).ravel()
         fields = fields[self._cells]
@@ -92,9 +112,10 @@ class Inequalities:
         """The transposed matrix times `duals`."""
         variables, signed, cells = self.variables, self.sign * duals, self._cells
         n, s = variables.n, len(self.states)
+        spend(self.work)
         table = signed if isinstance(cells, slice) else np.bincount(cells, signed, n * s)
         if self.is_dense:
-            result = variables.summed(table.reshape(n, s) @ self.states)
+            result = variables.summed(matmul(table.reshape(n, s), self.states))
         elif 20 * np.count_nonzero(duals) < n * s:  # few rows limit a margin, so this is common
             result = self._gathered(table.reshape(n, s))
         else:
@@ -126,6 +147,7 @@ class Inequalities:
     def matrix(self) -> Sparse:
         """The matrix, written out."""
         lengths = self.lengths
+        spend(1e-3 + 5e-8 * lengths.sum())
         ends = np.concatenate([[0], np.cumsum(lengths)])
         values, columns = np.zeros(ends[-1]), np.zeros(ends[-1], np.int32)
         size = np.frexp(lengths)[1]  # rows of like length go together, so that padding stays small
@@ -148,7 +170,7 @@ class Inequalities:
             size = np.sqrt(np.bincount(self.part, vector**2, parts)).clip(min=1e-12)
         return (1.3 if parts == self.variables.n else 1.1) * size
 
-    @property
+    @cached_property
     def lengths(self) -> Array:
         """The number of terms in each row."""
         return np.diff(self.variables.start)[self.neuron]
@@ -158,6 +180,13 @@ class Inequalities:
         """Whether one dense product beats a sparse one; BLAS does some 20 terms for one."""
         s, entries = len(self.states), len(self.variables.variable)
         return self.variables.n**2 * (40 + s) < 20 * entries * s or not s
+
+    @cached_property
+    def work(self) -> float:
+        """The cost of a product, and of what an iteration usually does with its result."""
+        entries = self.variables.n**2 if self.is_dense else len(self.variables.variable)
+        product = product_work(entries * len(self.states), not self.is_dense)
+        return product + 1e-5 + 4e-9 * entries + 6e-9 * len(self)
 
     def _gathered(self, table: Array) -> Array:
         """What `_gatherer` gives, from only the neurons whose line of the table is not zero."""

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from amopt.core.types import Array
+from amopt.programs.builder import Extension
 from amopt.programs.inequalities import Inequalities, least
-from amopt.programs.limits import convex_limits
-from amopt.programs.sheet import Limit
+from amopt.programs.limits import Limit, limits_of
+from amopt.programs.limits.base import NormRows
+from amopt.typedefs import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,33 +18,37 @@ class Program:
     """With A the matrix of `rows`, in each independent part:
 
         minimise    cost·v + ½ curvature·v² + price·shortfall − t
-        subject to  A v + shortfall ≥ floor + t,   lower ≤ v ≤ upper,   shortfall ≥ 0
+        subject to  A v + shortfall ≥ row_lower + t,  lower ≤ v ≤ upper,  shortfall ≥ 0
 
-    The margin t is a variable if `widest`, and zero otherwise. A row with an infinite price has no
-    shortfall. `limits` ask for more. A solver may begin at the values `start`.
+    The margin t is a variable if `maximizes_margin`, and zero otherwise. A row with an infinite
+    price has no shortfall. `limits` ask for more. A solver may begin at the values `start`. Of the
+    margins, only the least is wanted, among the parts that can reach `useful_margin`. An iterative
+    method may stop at the relative `gap`.
     """
 
     name: str
     rows: Inequalities
-    floor: Array
+    row_lower: Array
     price: Array
     lower: Array
     upper: Array
     cost: Array
     curvature: Array
-    widest: bool = False
+    maximizes_margin: bool = False
     start: Array | None = None
-    limits: tuple[Limit, ...] = ()
+    limits: tuple[Extension, ...] = ()
     is_discrete: bool = False
+    useful_margin: float = -np.inf
+    gap: float = 0.0
 
     @classmethod
-    def over(cls, rows: Inequalities, name: str, floor: float = 0.0) -> "Program":
+    def over(cls, rows: Inequalities, name: str, margin: float = 0.0) -> "Program":
         """The inequalities alone, within the variables' bounds and the convex limits."""
         variables = rows.variables
         zeros = np.zeros(len(variables))
-        floors, prices = np.full(len(rows), floor), np.full(len(rows), np.inf)
-        bounds, limits = (variables.lower, variables.upper), convex_limits(variables)
-        return cls(name, rows, floors, prices, *bounds, zeros, zeros, limits=limits)
+        row_lower, prices = np.full(len(rows), margin), np.full(len(rows), np.inf)
+        bounds, limits = (variables.lower, variables.upper), limits_of(variables, discrete=False)
+        return cls(name, rows, row_lower, prices, *bounds, zeros, zeros, limits=limits)
 
     @property
     def parts(self) -> int:
@@ -53,29 +59,37 @@ class Program:
         """For each variable, its independent part."""
         return self.rows.variables.part_of
 
+    @cached_property
+    def norm_rows(self) -> list[NormRows | None]:
+        """Each limit as operators, or None if it has no such form."""
+        return [x.norm_rows(self.rows) if isinstance(x, Limit) else None for x in self.limits]
+
+    def extended(self, *more: Extension, **changes: Any) -> "Program":
+        return replace(self, limits=(*self.limits, *more), **changes)
+
     def take(self, rows: Array) -> "Program":
         """The program with some of its rows."""
         kept = self.rows.take(rows)
-        return replace(self, rows=kept, floor=self.floor[rows], price=self.price[rows])
+        return replace(self, rows=kept, row_lower=self.row_lower[rows], price=self.price[rows])
 
     def within(self, parts: Array) -> "Program":
         """The program with the rows of the parts that a mask selects."""
-        return self.take(parts[self.rows.part])
+        return self if parts[self.rows.part].all() else self.take(parts[self.rows.part])
 
     def slack(self, values: Array) -> Array:
-        """For each part, the least A v − floor over the rows that must hold."""
-        slack = np.where(np.isinf(self.price), self.rows.apply(values) - self.floor, np.inf)
+        """For each part, the least A v − row_lower over the rows that must hold."""
+        slack = np.where(np.isinf(self.price), self.rows.apply(values) - self.row_lower, np.inf)
         return least(slack, self.rows.part, self.parts)
 
     def bounds(self, duals: Array) -> Array:
         """For each part, an upper bound on `slack` that `duals` prove, whatever they are.
 
-        For any y ≥ 0 that sums to 1, min(A v − floor) ≤ y·(A v − floor), and the largest value of
-        that within the bounds is read off the signs of Aᵀy.
+        For any y ≥ 0 that sums to 1, min(A v − row_lower) ≤ y·(A v − row_lower), and the largest
+        value of that within the bounds is read off the signs of Aᵀy.
         """
         y = np.where(np.isinf(self.price), duals.clip(min=0), 0.0)
         pull = self.rows.transposed(y)
         gain = np.bincount(self.part, np.maximum(pull * self.lower, pull * self.upper), self.parts)
-        gain = gain - np.bincount(self.rows.part, y * self.floor, self.parts)
+        gain = gain - np.bincount(self.rows.part, y * self.row_lower, self.parts)
         total = np.bincount(self.rows.part, y, self.parts)
         return np.divide(gain, total, out=np.full(self.parts, np.inf), where=total > 0)

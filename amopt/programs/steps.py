@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from amopt.core.types import Array
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.limits import discrete_limits
+from amopt.programs.limits import limits_of
 from amopt.programs.program import Program
+from amopt.typedefs import Array
 
 REPAIR_PRICE = 10.0  # times max_weight, for each unit by which a neuron fails to repair its flip
+SHORTFALL_PRICE = 20.0  # likewise, for a row of a softened program
 
 
 def unbounded(program: Program, reach: float = np.inf) -> Program:
@@ -18,15 +19,14 @@ def unbounded(program: Program, reach: float = np.inf) -> Program:
     return replace(program, lower=lower, upper=upper, limits=())
 
 
-def exactly(program: Program) -> Program:
+def with_integrality(program: Program) -> Program:
     """With the discrete limits too, which makes it a MILP."""
-    limits = program.limits + discrete_limits(program.rows.variables)
-    return replace(program, limits=limits, is_discrete=True)
+    return program.extended(*limits_of(program.rows.variables, discrete=True), is_discrete=True)
 
 
 def any_margin(rows: Inequalities) -> Program:
     """The inequalities alone."""
-    return unbounded(Program.over(rows, "storing the patterns", floor=1.0))
+    return unbounded(Program.over(rows, "storing the patterns", margin=1.0))
 
 
 def least_feedback(rows: Inequalities, margin: float | None = None) -> Program:
@@ -44,7 +44,7 @@ def least_feedback(rows: Inequalities, margin: float | None = None) -> Program:
 
 def largest_margin(rows: Inequalities) -> Program:
     """Step 2: the largest margin within the bounds."""
-    return replace(Program.over(rows, "finding the largest margin"), widest=True)
+    return replace(Program.over(rows, "finding the largest margin"), maximizes_margin=True)
 
 
 def least_norm(rows: Inequalities, margin: float) -> Program:
@@ -53,7 +53,7 @@ def least_norm(rows: Inequalities, margin: float) -> Program:
     A neuron with self-feedback would just hold its state, so it pays for each pattern in which it
     would not repair its own flip.
     """
-    program = Program.over(rows.with_repairs(), "finding the smallest weights", floor=margin)
+    program = Program.over(rows.with_repairs(), "finding the smallest weights", margin=margin)
     price = np.where(np.arange(len(program.rows)) < len(rows), np.inf, REPAIR_PRICE)
     return replace(program, price=price, curvature=2.0 * rows.variables.copies)
 
@@ -61,10 +61,10 @@ def least_norm(rows: Inequalities, margin: float) -> Program:
 def nearest(rows: Inequalities, values: Array, margin: float) -> Program:
     """The weights with that margin that are nearest to the given ones."""
     copies = rows.variables.copies.astype(float)
-    program = Program.over(rows, "restoring the margin", floor=margin)
+    program = Program.over(rows, "restoring the margin", margin=margin)
     return replace(program, cost=-copies * values, curvature=copies)
 
 
 def softened(program: Program) -> Program:
     """Without its limits, and with rows that may fall short at a price. It is always feasible."""
-    return replace(program, price=np.minimum(program.price, 20.0), limits=())
+    return replace(program, price=np.minimum(program.price, SHORTFALL_PRICE), limits=())

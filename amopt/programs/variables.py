@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from amopt.core.network import Network
-from amopt.core.problem import Problem
-from amopt.core.ranges import Scale, no_value, scales, weight_range
-from amopt.core.structure import template_keys
-from amopt.core.types import Array, Sparse
+from amopt.model.network import Network
+from amopt.model.problem import Problem
+from amopt.model.ranges import Scale, no_value, scales, weight_range
+from amopt.typedefs import Array, Matrix, Sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +27,8 @@ class Variables:
         What a value of 1 stands for. Solvers' tolerances are absolute, so bounds are kept near 1.
     joined
         Whether to treat the whole network as one part.
+    is_support
+        Whether these are connections that a design has chosen, so that all of them exist.
     """
 
     problem: Problem
@@ -38,6 +39,7 @@ class Variables:
     upper: Array
     unit: float
     joined: bool = False
+    is_support: bool = False
 
     @classmethod
     def of(cls, problem: Problem) -> "Variables":
@@ -70,7 +72,9 @@ class Variables:
             upper,
             min(spec.weight_bound, spec.l1_budget or np.inf),
         )
-        stuck = lower == upper
+        stuck = np.zeros(size, bool)
+        if spec.fixed is not None:
+            stuck = draft._marked((source < n) & np.isfinite(spec.fixed[neuron, source % n]))
         for kind, scale in draft.scaled:
             kind = kind & ~stuck
             lower[kind], upper[kind] = scale.above(lower[kind]), scale.below(upper[kind])
@@ -119,6 +123,10 @@ class Variables:
         return self._marked((self.source != self.neuron) & (self.source < self.n))
 
     @cached_property
+    def is_loop(self) -> Array:
+        return self._marked(self.source == self.neuron)
+
+    @cached_property
     def hears(self) -> Sparse:
         """(neurons, variables): how many of a neuron's links each variable stands for."""
         ones = self.is_link[self.variable].astype(float)
@@ -129,16 +137,12 @@ class Variables:
     @cached_property
     def leak(self) -> Array:
         """What the hardware holds beyond each variable: T_ii = W_ii + 1."""
-        return self.problem.spec.leak * self._marked(self.source == self.neuron)
+        return self.problem.spec.leak * self.is_loop
 
     @cached_property
     def scaled(self) -> list[tuple[Array, Scale]]:
         """Masks of the variables that are not free to be any real number, each with its scale."""
-        kinds = (
-            self.is_link,
-            self._marked(self.source == self.neuron),
-            self._marked(self.source == self.n),
-        )
+        kinds = self.is_link, self.is_loop, self._marked(self.source == self.n)
         pairs = zip(kinds, scales(self.problem.spec), strict=True)
         return [(kind, scale) for kind, scale in pairs if scale]
 
@@ -186,16 +190,20 @@ class Variables:
             upper=self.upper[kept],
         )
 
+    def outside(self, links: Sparse) -> Array:
+        """A mask of the links that another structure has no room for."""
+        inside = links[self.neuron, self.source % self.n] if len(self) else np.zeros(0)
+        return self.is_link & (self.means(inside) == 0)
+
     def untied(self) -> "Variables":
         """A relaxation in which every entry has a variable of its own."""
         lower, upper = self.lower[self.variable], self.upper[self.variable]
         return replace(self, variable=np.arange(len(self.variable)), lower=lower, upper=upper)
 
     def with_feedback(self, neurons: Array) -> "Variables":
-        """These variables, with self-feedback on no other neurons."""
-        return self.only(
-            ~self._marked((self.source == self.neuron) & ~np.isin(self.neuron, neurons))
-        )
+        """These variables, with self-feedback only on those neurons and on any tied to them."""
+        wanted = self._marked((self.source == self.neuron) & np.isin(self.neuron, neurons))
+        return self.only(wanted | ~self.is_loop)
 
     def matrix(self, values: Array) -> Sparse:
         """[W | b], in `unit`s."""
@@ -210,20 +218,25 @@ class Variables:
 
     def dense(self, values: Array) -> Array:
         """[W | b] in `unit`s, as an array."""
-        return np.append(values, 0).take(self._slots)
+        return np.append(values, 0).take(self.slots)
 
     def summed(self, table: Array) -> Array:
         """The transpose of `dense`: for each variable, the sum of its entries in a table."""
-        return np.bincount(self._slots.ravel(), table.ravel(), len(self) + 1)[:-1]
+        return np.bincount(self.slots.ravel(), table.ravel(), len(self) + 1)[:-1]
 
-    def averaged(self, table: Array) -> Array:
-        """The values whose `dense` is nearest to a table."""
-        return self.summed(table) / self.copies
+    def means(self, entries: Array) -> Array:
+        """For each variable, the mean of a number that each of its entries has."""
+        if len(self) == len(entries):
+            return entries.take(self._entry).astype(float)
+        return np.bincount(self.variable, entries, len(self)) / self.copies
 
-    def values_of(self, network: Network) -> Array:
-        """The values nearest to a network's weights, whatever their bounds."""
-        both = np.column_stack([network.linear, network.bias])
-        return self.averaged(both) / self.unit
+    @cached_property
+    def _entry(self) -> Array:
+        return np.argsort(self.variable, kind="stable")
+
+    def nearest(self, table: Matrix) -> Array:
+        """The values whose [W | b] is nearest to a table, whatever their bounds."""
+        return self.means(table[self.neuron, self.source]) if len(self) else np.zeros(0)
 
     def inputs(self, on: Array) -> Array:
         """Boolean states in the network's coding, each followed by a 1 for the bias."""
@@ -231,7 +244,7 @@ class Variables:
         return np.column_stack([np.where(on, 1.0, off), np.ones(len(on))])
 
     @cached_property
-    def _slots(self) -> Array:
+    def slots(self) -> Array:
         """[W | b] as a table of variables. Absent weights point one past the last variable."""
         slots = np.full((self.n, self.n + 1), len(self))
         slots[self.neuron, self.source] = self.variable
@@ -262,12 +275,6 @@ def _ties(problem: Problem, neuron: Array, source: Array) -> Array | None:
     if not (spec.symmetric or spec.template or spec.shared_bias):
         return None
 
-    def keys(rows: Array, columns: Array) -> Array:
-        if spec.template:
-            return template_keys(problem.grid, rows, columns, spec.wrap)
-        return rows * n + columns
-
-    weights = keys(neuron, source)
-    if spec.symmetric:
-        weights = np.minimum(weights, keys(source, neuron))
-    return np.where(source == n, -1 - neuron * (not spec.shared_bias), weights)
+    return np.where(
+        source == n, -1 if spec.shared_bias else -1 - neuron, problem.tie_keys(neuron, source)
+    )

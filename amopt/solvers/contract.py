@@ -1,35 +1,15 @@
 """What every back end takes and gives."""
 
 import math
-import os
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from amopt.core.progress import Deadline
-from amopt.core.types import Array
 from amopt.programs.program import Program
+from amopt.runtime.budget import Budget
+from amopt.typedefs import Array
 
 Stop = Literal["solved", "infeasible", "limit", "failed"]
-
-
-@dataclass(frozen=True)
-class Budget:
-    """What a solve may spend, in all and on `each` block, and how close it must come.
-
-    `explains` is whether an infeasible design may spend time on a minimal conflict.
-    """
-
-    deadline: Deadline = field(default_factory=Deadline)
-    jobs: int | None = None
-    gap: float = 0.0
-    each: float = math.inf
-    explains: bool = True
-
-    @property
-    def workers(self) -> int:
-        return min(self.jobs or 1 << 30, os.cpu_count() or 1)
 
 
 class Solution(NamedTuple):
@@ -64,9 +44,11 @@ class Solution(NamedTuple):
         return cls(values, duals, stops, np.full(program.parts, np.inf))
 
     def margin_bounds(self, program: Program) -> Array:
-        """For each part of a widest program, a proved upper bound on its margin."""
+        """For each part, a proved upper bound on the margin that the program maximizes."""
         bounds = program.bounds(self.duals)
-        if np.isinf(bounds).any():  # equal duals prove a weaker bound, where time ran out
+        if np.isinf(
+            bounds[program.rows.part]
+        ).any():  # equal duals prove a weaker bound, where time ran out
             bounds = np.minimum(bounds, program.bounds(np.ones(len(self.duals))))
         # Limits alone can leave no point, and then there are no duals to check.
         empty = (self.stops == "infeasible") & bool(program.limits)
@@ -89,6 +71,7 @@ class Answer(NamedTuple):
     x: Array | None = None
     duals: Array | None = None
     least_cost: float = -math.inf
+    work: float = 0.0
 
 
 class Solver(Protocol):

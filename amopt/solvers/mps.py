@@ -8,7 +8,7 @@ from pathlib import Path
 import highspy
 import numpy as np
 
-from amopt.core.errors import InputError
+from amopt.errors import InputError
 from amopt.programs import steps
 from amopt.programs.blocks import blocks, write
 from amopt.programs.inequalities import Inequalities
@@ -24,19 +24,19 @@ def as_mps(variables: Variables) -> bytes:
         raise InputError("`constraints` are cvxpy's, and have no form in an MPS file")
     lower, upper = variables.lower * variables.unit, variables.upper * variables.unit
     variables = replace(variables, lower=lower, upper=upper, unit=1.0, joined=True)
-    rows = Inequalities.storage(variables)
+    rows = Inequalities.of(variables)
     if rows.lengths.sum() > MAX_TERMS:
         raise InputError(f"an MPS file takes up to {MAX_TERMS:,.0f} terms; this program has more")
-    program = steps.exactly(steps.largest_margin(rows))
+    program = steps.with_integrality(steps.largest_margin(rows))
     highs = highspy.Highs()
     highs.setOptionValue("output_flag", False)
     load(highs, next(blocks(program)).block)
 
-    sheet = write(program, np.zeros(1, int))
+    builder = write(program, np.zeros(1, int))
     row_names, column_names = _row_names(rows), _column_names(variables)
-    for k, band in enumerate(sheet.bands[1:]):
-        row_names += [f"{band.name}{k}_{i}" for i in range(len(band.part))]
-    for k, (name, columns) in enumerate(sheet.columns[1:]):
+    for k, group in enumerate(builder.row_groups[1:]):
+        row_names += [f"{group.name}{k}_{i}" for i in range(len(group.part))]
+    for k, (name, columns) in enumerate(builder.columns[1:]):
         column_names += [
             name if name == "margin" else f"{name}{k}_{i}" for i in range(len(columns.part))
         ]

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from amopt.core.errors import InputError
-from amopt.core.words import listed
+from amopt.errors import InputError
 from amopt.solvers import highs
 from amopt.solvers.contract import Solver
 from amopt.solvers.native import backend
+from amopt.words import listed
 
 DEFAULT = "native"
 DIRECT: dict[str, Solver] = {"native": backend.solve, "highs": highs.solve}

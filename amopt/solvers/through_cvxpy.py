@@ -6,18 +6,21 @@ limit, and a process can be silenced and ended whatever it runs.
 
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from amopt.core.parallel import process_pool
-from amopt.core.progress import Deadline
 from amopt.programs.blocks import Block
 from amopt.programs.program import Program
-from amopt.solvers.batch import answer, solve_blocks
-from amopt.solvers.contract import Answer, Budget, Solution
+from amopt.runtime.budget import WORK_PER_SECOND, Budget
+from amopt.runtime.processes import process_pool
+from amopt.runtime.threads import workers
+from amopt.solvers.batch import Allowance, answer, solve_blocks
+from amopt.solvers.contract import Answer, Solution
+from amopt.solvers.highs import work_of
 
+CALL_WORK = 0.015  # what cvxpy takes to compile a small program
 # The least-norm step is sensitive to the margin that it is given, so the defaults are too loose.
 ACCURACY: dict[str, dict[str, Any]] = {
     "CLARABEL": {"tol_gap_abs": 1e-10, "tol_gap_rel": 1e-10, "tol_feas": 1e-10},
@@ -46,17 +49,15 @@ TIME_LIMIT: dict[str, Callable[[float], dict[str, Any]]] = {
 @cache
 def installed() -> tuple[str, ...]:
     """The solvers' names. Asking a worker spares this process the import of cvxpy."""
-    return tuple(process_pool(Budget().workers).submit(_installed).result())
+    return tuple(process_pool(workers()).submit(_installed).result())
 
 
 def solve(name: str, program: Program, budget: Budget) -> Solution:
-    pool = process_pool(budget.workers)
+    pool = process_pool(workers())
     finished = False
     try:
-        solution = solve_blocks(
-            program, budget, lambda blocks: pool.submit(_work, name, blocks, budget)
-        )
-        finished = "limit" not in solution.stops
+        solution = solve_blocks(program, budget, partial(pool.submit, _work, name))
+        finished = "limit" not in solution.stops or not budget.timed_out
         return solution
     except BrokenExecutor:
         return Solution.nothing(program)._replace(stops=np.full(program.parts, "failed"))
@@ -65,27 +66,34 @@ def solve(name: str, program: Program, budget: Budget) -> Solution:
             pool.shutdown(kill_workers=True)
 
 
-def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
+def solve_block(name: str, block: Block, allowance: Allowance) -> Answer:
     import cvxpy as cp
 
-    if deadline.passed:
+    if not (seconds := allowance.seconds):
         return Answer("limit")
     whole = (np.flatnonzero(block.integer),) if block.integer.any() else False
     x = cp.Variable(len(block.cost), bounds=[block.lower, block.upper], integer=whole)
     objective = block.cost @ x
     if block.curvature.any():
         objective += cp.sum(cp.multiply(block.curvature / 2, cp.square(x)))
-    rows = block.matrix @ x >= block.floor
-    rules, equal = [rows, *(block.custom(x) if block.custom else ())], np.isfinite(block.ceiling)
-    rules += [block.matrix[equal] @ x <= block.ceiling[equal]] if equal.any() else []
+    rows = block.matrix @ x >= block.row_lower
+    rules, equal = [rows, *(block.custom(x) if block.custom else ())], np.isfinite(block.row_upper)
+    rules += [block.matrix[equal] @ x <= block.row_upper[equal]] if equal.any() else []
     problem = cp.Problem(cp.Minimize(objective), rules)
     options = ACCURACY.get(name, {})
-    if name in TIME_LIMIT and np.isfinite(deadline.left):
-        options = options | TIME_LIMIT[name](max(deadline.left, 1e-3))
+    if block.integer.any() and np.isfinite(allowance.work):
+        if name == "HIGHS":
+            per_node = work_of(len(block.value), looks=102) - work_of(len(block.value), looks=100)
+            options = options | {"mip_max_nodes": 1 + int(min(allowance.work / per_node, 1e9))}
+        else:  # its work cannot be counted, so its own clock must do
+            seconds = min(seconds, allowance.work / WORK_PER_SECOND)
+    if name in TIME_LIMIT and np.isfinite(seconds):
+        options = options | TIME_LIMIT[name](max(seconds, 1e-3))
+    end = Budget.of(seconds)
     try:
         problem.solve(solver=name, **options)
     except Exception:  # each solver has errors of its own, such as a missing licence
-        return Answer("limit" if deadline.passed else "failed")
+        return Answer("limit" if end.timed_out else "failed")
     if problem.status == cp.INFEASIBLE:
         return Answer("infeasible")
     if problem.status == cp.OPTIMAL:
@@ -93,7 +101,10 @@ def solve_block(name: str, block: Block, deadline: Deadline) -> Answer:
         gap = ACCURACY.get(name, {}).get("mip_rel_gap", 1e-4) * block.integer.any()
         claim = problem.value - gap * abs(problem.value)
         return answer(block, "solved", x.value, rows.dual_value, claim)
-    return Answer("limit" if deadline.passed else "failed", x.value, rows.dual_value)
+    stopped = end.timed_out or (
+        block.integer.any() and problem.status in (cp.USER_LIMIT, cp.OPTIMAL_INACCURATE)
+    )
+    return Answer("limit" if stopped else "failed", x.value, rows.dual_value)
 
 
 def _installed() -> list[str]:
@@ -102,5 +113,13 @@ def _installed() -> list[str]:
     return cp.installed_solvers()
 
 
-def _work(name: str, blocks: list[Block], budget: Budget) -> list[Answer]:
-    return [solve_block(name, block, budget.deadline.within(budget.each)) for block in blocks]
+def _work(name: str, blocks: list[Block], allowance: Allowance) -> list[Answer]:
+    answers = []
+    for block in blocks:
+        found = solve_block(name, block, allowance)
+        usual = CALL_WORK + work_of(
+            len(block.value), interior=15, looks=20 if block.integer.any() else 0
+        )
+        cut_short = found.stop == "limit" and np.isfinite(allowance.work)
+        answers.append(found._replace(work=allowance.work if cut_short else usual))
+    return answers

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from amopt.analysis.sampling import Share
-from amopt.core.errors import Infeasible, InputError, Unknown
-from amopt.core.parallel import in_parallel
-from amopt.core.problem import Problem
-from amopt.core.progress import report
+from amopt.errors import Infeasible, InputError, Unknown
 from amopt.io.models import Model
+from amopt.model.problem import Problem
+from amopt.runtime.processes import in_parallel
+from amopt.runtime.progress import report
 from amopt.studies.table import frame
 from amopt.synthesis.design import design
 
@@ -41,16 +41,16 @@ def capacity(
     [1.0, 0.0]
     """
     shape = (size,) if isinstance(size, int) else size
-    first = Model.of(np.ones((1, *shape)), **{"self_feedback": "none"} | options).problem()
+    model = Model.of(np.ones((1, *shape)), **{"self_feedback": "none"} | options)
+    first = model.problem()
     if first.spec.way_out or trials < 1 or min(counts, default=0) < 1:
         raise InputError("a capacity needs counts and trials of at least 1, and takes no `way_out`")
     jobs = [(first, count, trial) for count, trial in product(counts, range(trials))]
     margins = np.zeros(len(jobs))
-    for done, (k, margin) in enumerate(
-        in_parallel(_margin, jobs, first.spec.jobs, first.spec.cluster)
-    ):
-        report("storing random sets", done, len(jobs))
-        margins[k] = margin
+    with model.running():
+        for done, (k, margin) in enumerate(in_parallel(_margin, jobs)):
+            report("storing random sets", done, len(jobs))
+            margins[k] = margin
     rows = []
     for count, found in zip(counts, margins.reshape(-1, trials), strict=True):
         share, stored = Share.of((found > 0).sum(), trials), found[found > 0]
@@ -63,7 +63,7 @@ def capacity(
 def _margin(first: Problem, count: int, trial: int) -> float:
     """A trial's larger sets hold its smaller ones, so that the curve never rises."""
     on = np.random.default_rng([first.spec.seed, trial]).random((count, first.patterns.n)) < 0.5
-    problem = replace(first.changed(jobs=1, cluster=None), patterns=replace(first.patterns, on=on))
+    problem = first.with_patterns(replace(first.patterns, on=on))
     with suppress(Unknown):
         try:
             return design(problem, explains=False).margin

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from amopt.core.errors import InputError
-from amopt.core.settings import CompareOptions
+from amopt.errors import InputError
 from amopt.io.files import is_path
 from amopt.io.models import Model
+from amopt.model.settings import CompareOptions
 from amopt.studies.table import Study
 
 
@@ -41,8 +41,9 @@ def compare(patterns: Any, **options: Any) -> Study:
         for model in models.values():
             check_rule_size(model.patterns)
     problems = {name: model.problem() for name, model in models.items()}
-    if settings.solvers:
-        return compare_solvers(problems, settings.methods)
-    if len(problems) != 1:
+    if not problems or (len(problems) > 1 and not settings.solvers):
         raise InputError("methods are compared on one input; several go with `solvers`")
-    return compare_methods(next(iter(problems.values())), settings.methods)
+    with next(iter(models.values())).running():
+        if settings.solvers:
+            return compare_solvers(problems, settings.methods)
+        return compare_methods(next(iter(problems.values())), settings.methods)

@@ -7,27 +7,25 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from amopt.core.errors import InputError, NoNetwork
-from amopt.core.parallel import in_parallel
-from amopt.core.problem import Problem
-from amopt.core.progress import report
-from amopt.core.settings import DecomposeOptions
-from amopt.core.structure import off_diagonal
-from amopt.core.types import Row, Sparse
-from amopt.core.words import listed
 from amopt.decomposition.search import decompose
+from amopt.errors import InputError, NoNetwork
 from amopt.io.models import Model
+from amopt.model.problem import Problem
+from amopt.model.settings import DecomposeOptions
+from amopt.model.structure import off_diagonal
 from amopt.programs import steps
 from amopt.programs.inequalities import Inequalities
+from amopt.programs.point import Point
 from amopt.programs.variables import Variables
-from amopt.solvers.contract import Budget
-from amopt.solvers.registry import DEFAULT
+from amopt.runtime.processes import in_parallel
+from amopt.runtime.progress import report
 from amopt.solvers.session import Session
 from amopt.studies.points import point
 from amopt.studies.table import Study
 from amopt.synthesis.design import design, with_groups
-from amopt.synthesis.discrete import pruned
-from amopt.synthesis.point import Point
+from amopt.synthesis.search.pruning import pruned
+from amopt.typedefs import Row, Sparse
+from amopt.words import listed
 
 MAX_NEURONS = 4096
 POINT_SECONDS = 3.0  # for a point that is a search, unless the user sets a limit
@@ -58,8 +56,13 @@ def frontier(
     >>> [(row["connections"], row["margin"]) for row in study.rows]
     [(4, 1.0), (8, 2.0), (12, 3.0)]
     """
-    problem = with_groups(Model.of(patterns, **options).problem())
-    spec, n, families = problem.spec, problem.patterns.n, [by] if isinstance(by, str) else by
+    model = Model.of(patterns, **options)
+    with model.running():
+        return _frontier(with_groups(model.problem()), points, [by] if isinstance(by, str) else by)
+
+
+def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
+    spec, n = problem.spec, problem.patterns.n
     if not families or set(families) - LADDERS.keys() or points < 1:
         raise InputError(f"a frontier has at least one point, and goes by {listed(LADDERS, 'or')}")
     if n > MAX_NEURONS:
@@ -74,7 +77,7 @@ def frontier(
         problems = [each.changed(fixed=fixed, self_feedback="free") for each in problems]
 
     results = {}
-    for k, found in in_parallel(point, [(each,) for each in problems], spec.jobs, spec.cluster):
+    for k, found in in_parallel(point, [(each,) for each in problems]):
         results[k] = found
         report("designing the frontier", len(results), len(problems))
     rows, networks, best = list[Row](), [], dict[str, Any]()
@@ -114,7 +117,7 @@ def _spaced(first: int, last: int, points: int) -> list[int]:
 
 def _by_fan_in(problem: Problem, points: int) -> Ladder:
     variables = Variables.of(problem.changed(self_feedback="none", fixed=None))
-    rows, session = Inequalities.storage(variables), Session(DEFAULT, Budget(gap=0.01))
+    rows, session = Inequalities.of(variables), Session(gap=0.01)
     soft = steps.softened(steps.least_norm(rows, 0.5))
     now, most = Point(rows, session.solve(soft).values), int(np.diff(problem.links.indptr).max())
     for fan_in in reversed(_spaced(max(1, most // 8), most, points)):

@@ -1,10 +1,11 @@
 """The figures by which designs are compared, the same for every network."""
 
 from amopt.analysis import equilibria
-from amopt.analysis.analyze import glance
+from amopt.analysis.summary import quick_count, quick_recall
 from amopt.analysis.verify import verify
-from amopt.core.network import Network
-from amopt.core.types import Row
+from amopt.model.network import Network
+from amopt.model.spec import Spec
+from amopt.typedefs import Row
 
 MEASURES = (
     *("stored", "margin", "relative_margin", "connections", "spurious", "spurious_exact"),
@@ -13,10 +14,10 @@ MEASURES = (
 LISTED_UP_TO = 12  # neurons for which unsaturated equilibria are cheap to list
 
 
-def measures(network: Network, flips: float, seed: int, effort: float = 1.0) -> Row:
+def measures(network: Network, spec: Spec, effort: float = 1.0) -> Row:
     """`relative_margin` is the margin over the largest entry of W, or of T − A."""
-    check, (spurious, recall) = verify(network), glance(network, flips, seed, effort)
-    count, exact = spurious
+    check, recall = verify(network), quick_recall(network, spec, effort)
+    count, exact = quick_count(network, spec, effort)
     if network.graded and network.n <= LISTED_UP_TO:
         count += len(equilibria.unsaturated_equilibria(network))
     elif network.graded:

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from amopt.core.compliance import broken_limits
-from amopt.core.errors import InputError, NoNetwork
-from amopt.core.network import Network
-from amopt.core.problem import Problem
-from amopt.core.progress import report
-from amopt.core.spec import Spec
-from amopt.core.types import Row
-from amopt.core.words import listed
+from amopt.analysis.compliance import broken_limits
+from amopt.errors import InputError, NoNetwork
+from amopt.model.network import Network
+from amopt.model.problem import Problem
+from amopt.model.spec import Spec
+from amopt.runtime.progress import report
 from amopt.studies.measures import MEASURES, measures
 from amopt.studies.table import Study
-from amopt.synthesis.design import OBJECTIVES, design, with_groups
+from amopt.synthesis.design import design, with_groups
+from amopt.synthesis.objectives import OBJECTIVES
 from amopt.synthesis.rules import RULES, apply_rule
+from amopt.typedefs import Row
+from amopt.words import listed
 
 ROW_SECONDS = 5.0  # for a search, unless the user sets a limit
 
@@ -54,7 +55,7 @@ def _row(name: str, problem: Problem) -> tuple[Row, Network | None]:
         note = f"no network: {conflict.reason if conflict else failure}"
         return row | {"seconds": time.perf_counter() - started, "note": note}, None
     seconds = time.perf_counter() - started
-    row |= measures(network, problem.spec.flips, problem.spec.seed, effort=4)
+    row |= measures(network, problem.spec, effort=4)
     broken = [option for option in broken_limits(network, problem) if option != "dynamics"]
     broken += ["min_margin"] * (row["margin"] < (problem.spec.min_margin or -np.inf) * (1 - 1e-8))
     note = f"does not honour {listed(f'`{option}`' for option in broken)}" if broken else ""

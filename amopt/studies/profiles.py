@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from amopt.core.types import Row
+from amopt.typedefs import Row
 
 
 def performance_profiles(rows: list[Row]) -> list[Row]:

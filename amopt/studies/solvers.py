@@ -6,19 +6,20 @@ from itertools import product
 
 import numpy as np
 
-from amopt.core.errors import NoNetwork
-from amopt.core.network import Network
-from amopt.core.problem import Problem
-from amopt.core.progress import SEARCH_SECONDS, report
-from amopt.core.spec import Spec
-from amopt.core.types import Row
-from amopt.core.words import counted
+from amopt.errors import NoNetwork
+from amopt.model.network import Network
+from amopt.model.problem import Problem
+from amopt.model.spec import Spec
 from amopt.programs.blocks import blocks
 from amopt.programs.program import Program
+from amopt.runtime.budget import SEARCH_SECONDS
+from amopt.runtime.progress import report
 from amopt.solvers.contract import Solution
 from amopt.solvers.registry import find, installed_solvers
 from amopt.studies.table import Study
 from amopt.synthesis.design import design, with_groups
+from amopt.typedefs import Row
+from amopt.words import counted
 
 
 def compare_solvers(problems: dict[str, Problem], names: Sequence[str] | None = None) -> Study:
@@ -61,7 +62,7 @@ def _row(problem: Problem, solver: str) -> tuple[Row, Network | None]:
         -program.slack(solution.values)[solution.stops == "solved"].min(initial=0)
         * program.rows.variables.unit
         for program, solution in answers
-        if not program.widest
+        if not program.maximizes_margin
     ]
     on_its_own = not any(np.isin(s.stops, ("failed", "limit")).any() for _, s in answers)
     row = {"solver": solver, "status": status, "margin": margin, "bound": bound}

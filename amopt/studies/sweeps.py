@@ -11,18 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from amopt.core.errors import InputError
-from amopt.core.parallel import in_parallel
-from amopt.core.progress import logger, report
-from amopt.core.spec import Spec
-from amopt.core.types import FilePath, Row
-from amopt.core.words import counted
+from amopt.errors import InputError
 from amopt.io.files import check_output, replacing
 from amopt.io.journal import Journal, fingerprint
 from amopt.io.models import Model, keywords
 from amopt.io.spreadsheets import spreadsheet
+from amopt.model.settings import RunOptions
+from amopt.model.spec import Spec
+from amopt.runtime.processes import in_parallel
+from amopt.runtime.progress import logger, report
 from amopt.studies.points import EMPTY, point
 from amopt.studies.table import Study
+from amopt.typedefs import FilePath, Row
+from amopt.words import counted
 
 MAX_POINTS = 100_000
 
@@ -102,11 +103,11 @@ def run_sweep(model: Model, vary: dict[str, Any], output: FilePath | None) -> St
         logger.info(
             f"{len(set(keys)) - len(todo):,} finished points are kept from {output}.journal"
         )
-    names, spec = list(todo), next(p.spec for p in problems if not isinstance(p, InputError))
-    jobs = [(problem,) for problem in todo.values()]
-    for done, (k, row) in enumerate(in_parallel(_row, jobs, spec.jobs, spec.cluster), 1):
-        journal.add(names[k], row)
-        report("sweeping", done, len(jobs))
+    names, jobs = list(todo), [(problem,) for problem in todo.values()]
+    with model.running():
+        for done, (k, row) in enumerate(in_parallel(_row, jobs), 1):
+            journal.add(names[k], row)
+            report("sweeping", done, len(jobs))
     rows = [
         {name: _shown(name, value) for name, value in setting.items()} | journal.rows[key]
         for setting, key in zip(settings, keys, strict=True)
@@ -126,7 +127,7 @@ def _values(name: str, given: Any) -> list[Any]:
             raise InputError(f"count is a number of patterns, not one of {values}")
         return list(map(int, values))
     for value in values:
-        Spec.check_alone(name, value)
+        (RunOptions if name in RunOptions.model_fields else Spec).check_alone(name, value)
     return values
 
 

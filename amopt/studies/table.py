@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from amopt.core.network import Network
-from amopt.core.types import Row
+from amopt.model.network import Network
 from amopt.studies.profiles import performance_profiles
+from amopt.typedefs import Row
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amopt.analysis.verify import verify
-from amopt.core.errors import InputError
-from amopt.core.network import Network
-from amopt.core.patterns import Patterns
-from amopt.core.structure import user_mask
-from amopt.core.types import FilePath
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns
+from amopt.model.structure import user_mask
+from amopt.typedefs import FilePath
 
 
 class Iteration(NamedTuple):

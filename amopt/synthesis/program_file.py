@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from amopt.core.errors import InputError, NoNetwork
-from amopt.core.network import Network
-from amopt.core.problem import Problem
+from amopt.errors import InputError, NoNetwork
+from amopt.model.network import Network
+from amopt.model.problem import Problem
 from amopt.programs.variables import Variables
 from amopt.solvers.mps import as_mps
 from amopt.synthesis.design import design, with_groups

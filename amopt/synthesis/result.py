@@ -1,22 +1,28 @@
 """What a successful design returns."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from amopt.analysis.attractors import Count
 from amopt.analysis.curves import RecallPoint
-from amopt.core.network import Network
-from amopt.core.shown import Shown
+from amopt.analysis.summary import quick_count, quick_recall
+from amopt.errors import Infeasible
+from amopt.model.network import Network
+from amopt.model.shown import Shown
+
+if TYPE_CHECKING:
+    from amopt.programs.inequalities import Inequalities
 
 
-class Purity(NamedTuple):
+class SpuriousReport(NamedTuple):
     """What the objective `spurious` achieved.
 
     Attributes
     ----------
     forced
-        A proved floor on the spurious states of any network with this structure; None if it is
-        too costly to count.
+        A proved lower bound on the spurious states of any network with this structure; None if it
+        is too costly to count.
     cycling
         The share of runs from random states that do not settle.
     bridges
@@ -30,13 +36,24 @@ class Purity(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """What an objective hands to the verifier, with a proved bound on the margin, if any."""
+    """What an objective hands to the verifier, with a proved bound on the margin, if any.
+
+    `effort` scales the samples behind the summary's figures.
+    """
 
     network: Network
     bound: float | None = None
     notes: tuple[str, ...] = ()
-    purity: Purity | None = None
-    recall: RecallPoint | None = None
+    purity: SpuriousReport | None = None
+    effort: float = 1.0
+
+
+class Refuted(Infeasible):
+    """Proved infeasible, and not yet explained. In each of their parts, `rows` cannot hold."""
+
+    def __init__(self, rows: "Inequalities", bound: float = 0.0):
+        super().__init__("no network within the limits stores the patterns", bound)
+        self.rows = rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,8 +70,10 @@ class Result(Shown):
         A proved upper bound on the margin, for these neurons with self-feedback; or None.
     notes
         What else the user should know, such as a limit that was reached.
-    purity, recall
-        What the objectives `spurious` and `recall` achieved. The rate is from fresh probes.
+    purity
+        What the objective `spurious` achieved.
+    spurious, recall
+        The summary's count and rate, the latter from fresh probes. They are computed on first use.
     """
 
     status: Literal["optimal", "feasible"]
@@ -64,8 +83,19 @@ class Result(Shown):
     solver: str
     seconds: float
     notes: tuple[str, ...] = ()
-    purity: Purity | None = None
-    recall: RecallPoint | None = None
+    purity: SpuriousReport | None = None
+    effort: float = 1.0
+
+    @cached_property
+    def spurious(self) -> Count:
+        if self.purity and self.purity.spurious.exact:
+            return self.purity.spurious
+        found = quick_count(self.network, self.network.spec)
+        return max(found, self.purity.spurious) if self.purity and not found.exact else found
+
+    @cached_property
+    def recall(self) -> RecallPoint:
+        return quick_recall(self.network, self.network.spec, self.effort)
 
     @property
     def self_feedback(self) -> tuple[int, ...]:

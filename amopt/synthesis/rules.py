@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from amopt.core.errors import InputError, Unknown
-from amopt.core.network import Network
-from amopt.core.patterns import Patterns
-from amopt.core.problem import Problem
-from amopt.core.spec import Spec
-from amopt.core.structure import as_array
-from amopt.core.types import Array
-from amopt.core.words import counted, listed
+from amopt.errors import InputError, Unknown
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns
+from amopt.model.problem import Problem
+from amopt.model.spec import Spec
+from amopt.model.structure import as_array
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.variables import Variables
 from amopt.synthesis import liu_michel
 from amopt.synthesis.design import design
+from amopt.typedefs import Array
+from amopt.words import counted, listed
 
 MAX_NEURONS = 4096  # the rules form dense matrices
 
@@ -60,7 +60,7 @@ def logistic(patterns: Any, c: float = 10.0, **structure: Any) -> Network:
 
     problem = _bipolar(patterns, structure, self_feedback="none")
     variables = Variables.of(problem)
-    rows = Inequalities.storage(variables)
+    rows = Inequalities.of(variables)
 
     def loss(values: Array) -> tuple[float, Array]:
         margins, counted_values = rows.apply(values), variables.copies * values

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from amopt.analysis.analyze import Analysis, Glance
+from amopt.analysis.analyze import Analysis
 from amopt.analysis.attractors import Count
 from amopt.analysis.equilibria import diagonal_rules_out
-from amopt.core.network import Network
-from amopt.core.words import counted, listed
-from amopt.views.design import Rows, network_rows, verification_facts
+from amopt.views.design import Rows, count_text, network_rows, verification_facts
 from amopt.views.drawing import table
+from amopt.words import listed
 
 MOST_PATTERNS = 64  # rows of the table of basins; --json has them all
 BASINS = {"census": "exact", "corners": "every corner simulated", "sample": "sampled"}
@@ -55,25 +54,6 @@ def analysis_lines(analysis: Analysis) -> list[str]:
     return lines
 
 
-def glance_facts(glance: Glance) -> dict[str, Any]:
-    spurious, point = glance
-    facts = {"spurious": spurious.value, "spurious_exact": spurious.exact}
-    return facts | {"recall": point.recall.value, "recall_flips": point.level}
-
-
-def glance_rows(glance: Glance, network: Network) -> Rows:
-    spurious, point = glance
-    flips = counted(round(point.level * network.n), "bit")
-    return [
-        ("spurious", _spurious(spurious)),
-        ("recall", f"{point.recall} of {point.recall.trials} probes with {flips} flipped"),
-    ]
-
-
-def _spurious(count: Count) -> str:
-    return str(count) if count.exact or count.value else "none found (sampled)"
-
-
 def summary_rows(analysis: Analysis) -> Rows:
     network, found, check = analysis.network, analysis.attractors, analysis.verification
     nu = f", so ν = {check.nu:.6g}" if check.nu is not None else ""
@@ -84,14 +64,14 @@ def summary_rows(analysis: Analysis) -> Rows:
         *network_rows(network),
         ("margin", f"{check.margin:.6g}{nu}{lost}"),
         ("binary memories" if network.graded else "fixed points", str(found.fixed_points)),
-        ("spurious", _spurious(found.spurious)),
+        ("spurious", count_text(found.spurious)),
     ]
     if found.unsaturated:
         total = Count(analysis.stable_equilibria or 0, analysis.exact and found.unsaturated.exact)
         rules = "rules them out" if diagonal_rules_out(network) else "does not rule them out"
-        rows.append(("unsaturated", f"{_spurious(found.unsaturated)}; the diagonal {rules}"))
+        rows.append(("unsaturated", f"{count_text(found.unsaturated)}; the diagonal {rules}"))
         rows.append(("stable equilibria", str(total)))
-    cycles = _spurious(found.cycles)
+    cycles = count_text(found.cycles)
     if found.census and found.cycles.value:
         lengths = np.unique(found.census.lengths)
         cycles += f", of length {listed(lengths[lengths > 1], most=6) or 'unknown'}"

@@ -3,12 +3,13 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from amopt.analysis.attractors import Count
 from amopt.analysis.verify import Verification
-from amopt.core.errors import NoNetwork
-from amopt.core.network import Network
-from amopt.core.problem import Problem
-from amopt.core.words import counted, links, listed
+from amopt.errors import NoNetwork
+from amopt.model.network import Network
+from amopt.model.problem import Problem
 from amopt.views.drawing import table
+from amopt.words import counted, links, listed
 
 if TYPE_CHECKING:
     from amopt.synthesis.result import Result
@@ -25,7 +26,8 @@ def result_facts(result: "Result") -> dict[str, Any]:
         facts["groups"] = groups
     if purity := result.purity:
         facts |= {"forced": purity.forced, "cycling": purity.cycling, "bridges": purity.bridges}
-    return facts
+    facts |= {"spurious": result.spurious.value, "spurious_exact": result.spurious.exact}
+    return facts | {"recall": result.recall.recall.value, "recall_flips": result.recall.level}
 
 
 def result_lines(result: "Result", more: Rows) -> list[str]:
@@ -41,7 +43,16 @@ def result_lines(result: "Result", more: Rows) -> list[str]:
         ("solver", f"{result.solver}, {result.seconds:.2f} s"),
         *(("note", note) for note in result.notes),
     ]
-    return table(rows + more)
+    rate, flips = (
+        result.recall.recall,
+        counted(round(result.recall.level * result.network.n), "bit"),
+    )
+    recall = f"{rate} of {rate.trials} probes with {flips} flipped"
+    return table([*rows, *more, ("spurious", count_text(result.spurious)), ("recall", recall)])
+
+
+def count_text(count: Count) -> str:
+    return str(count) if count.exact or count.value else "none found (sampled)"
 
 
 def failure_facts(failure: NoNetwork) -> dict[str, Any]:
@@ -61,7 +72,7 @@ def failure_lines(failure: NoNetwork, problem: Problem) -> list[str]:
         if not conflict.minimal:
             rows.append(("note", "time ran out before this conflict was shown to be minimal"))
         rows += [("or" if k else "to lift it", way) for k, way in enumerate(conflict.remedies)]
-        rows += [] if problem.spec.way_out else [WAY_OUT]
+        rows += [] if problem.spec.way_out or not conflict.patterns else [WAY_OUT]
     else:
         rows.append(("why", str(failure)))
     return table(rows)
@@ -122,7 +133,7 @@ def _structure(result: "Result") -> Rows:
             rows.append(
                 ("floor", f"this structure forces {counted(purity.forced, 'spurious state')}")
             )
-        if result.network.dynamics != "cnn":
+        if result.network.system.cycles_on_corners:
             rows.append(("cycles", f"{purity.cycling:.1%} of runs from random states end in one"))
         if purity.bridges is not None:
             rows.append(

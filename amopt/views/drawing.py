@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
-from amopt.core.types import Array, Shape
+from amopt.typedefs import Array, Shape
 
 SHADES = np.array(["· ", "░░", "▒▒", "▓▓", "██"])  # two characters make a square pixel
 

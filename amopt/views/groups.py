@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from amopt.core.words import counted, large
 from amopt.views.drawing import picture, side_by_side, table
+from amopt.words import counted, large
 
 if TYPE_CHECKING:
     from amopt.decomposition.search import Decomposition

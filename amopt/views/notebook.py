@@ -4,7 +4,7 @@ from collections.abc import Callable
 from html import escape
 from typing import Any
 
-from amopt.core.patterns import Patterns
+from amopt.model.patterns import Patterns
 from amopt.views.analysis import analysis_lines
 from amopt.views.design import network_rows, result_lines, verification_lines
 from amopt.views.drawing import picture, side_by_side, table

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from amopt.analysis.recall import Recall
-from amopt.core.types import Array, Shape
-from amopt.core.words import counted
+from amopt.typedefs import Array, Shape
 from amopt.views.drawing import picture, side_by_side, table
+from amopt.words import counted
 
 MOST_PICTURES = 100
 ENDS = {"spurious": "another fixed point", "cycle": "a cycle", "unsettled": "still moving"}

@@ -10,8 +10,8 @@ from jinja2 import Environment
 from matplotlib.figure import Figure
 
 from amopt.analysis.analyze import Analysis
-from amopt.core.network import Network
-from amopt.core.spec import Spec
+from amopt.model.network import Network
+from amopt.model.spec import Spec
 from amopt.views import analysis as tables
 from amopt.views import plot
 from amopt.views.design import verification_rows

@@ -1,8 +1,8 @@
 """The rows of a study as lines of text."""
 
-from amopt.core.types import Row
-from amopt.core.words import large
+from amopt.typedefs import Row
 from amopt.views.drawing import table
+from amopt.words import large
 
 HIDDEN = ("note", "spurious_exact", "recall_low", "recall_high")
 

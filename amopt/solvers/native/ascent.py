@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amopt.core.progress import Deadline
-from amopt.core.types import Array
 from amopt.programs.program import Program
+from amopt.programs.system import System
+from amopt.runtime.budget import Budget
+from amopt.typedefs import Array
 
 
 class Iterate(NamedTuple):
@@ -25,36 +26,42 @@ class Iterate(NamedTuple):
 def ascend(program: Program, duals: Array | None = None, bold: bool = False) -> Iterator[Iterate]:
     """Nesterov's method, restarted whenever its momentum points downhill. It never ends.
 
+    Duals and shortfalls cover the whole `System`; those of limits soft-threshold the values.
     Values at their bounds flatten the dual. A `bold` ascent lengthens its steps for as long as the
     curvature that it meets allows.
     """
-    rows = program.rows
+    rows, system = program.rows, System(program)
     softness = 1 / program.curvature
-    step = 1 / (rows.norms[rows.part] * (softness * rows.variables.copies).max(initial=1e-9))
-    duals = ahead = np.zeros(len(rows)) if duals is None else duals
+    step = 1 / (system.norms * (softness * rows.variables.copies).max(initial=1e-9))
+    highest = np.append(program.price, np.full(len(step) - len(rows), np.inf))
+    duals = ahead = np.zeros(len(step)) if duals is None else duals
     age, boost, last = 0, 1.0, (duals, duals)
     while True:
-        values = rows.transposed(ahead)
+        fields, price = system.split(ahead)
+        values = rows.transposed(fields)
         values -= program.cost
         values *= softness
+        if price is not None:
+            reach = softness * price.clip(min=0)
+            values -= (values - system.kink).clip(-reach, reach)
         np.maximum(np.minimum(values, program.upper, out=values), program.lower, out=values)
-        shortfall = program.floor - rows.apply(values)
+        shortfall = -system.slack(values)
         yield Iterate(ahead, values, shortfall)
         if bold and age % 8 == 1:
             went, eased = ahead - last[0], last[1] - shortfall
             steep = boost * (step * eased) @ (eased * (ahead > 0)) > went @ eased
             boost = max(1.0, boost * 0.8) if steep else min(8.0, boost * 1.02)
         last = ahead, shortfall
-        following = np.minimum(np.maximum(ahead + boost * step * shortfall, 0), program.price)
+        following = np.minimum(np.maximum(ahead + boost * step * shortfall, 0), highest)
         move = following - duals
         age = 0 if (ahead - following) @ move > 0 else age + 1
         duals, ahead = following, following + age / (age + 3) * move
 
 
-def climb(program: Program, duals: Array | None, steps: int, deadline: Deadline) -> Iterate:
-    """The iterate after that many steps, or at the deadline."""
+def climb(program: Program, duals: Array | None, steps: int, budget: Budget) -> Iterate:
+    """The iterate after that many steps, or when the time is up."""
     points = enumerate(ascend(program, duals), 1)
-    return next(point for count, point in points if count >= steps or deadline.passed)
+    return next(point for count, point in points if count >= steps or budget.timed_out)
 
 
 def residuals(duals: Array, shortfall: Array, price: Array) -> Array:

@@ -5,14 +5,17 @@ from itertools import islice
 
 import numpy as np
 
-from amopt.core.progress import Deadline, report
-from amopt.core.types import Array
+from amopt.programs.point import Point
 from amopt.programs.program import Program
+from amopt.programs.system import System
+from amopt.runtime.budget import Budget
+from amopt.runtime.progress import report
 from amopt.solvers import highs
-from amopt.solvers.contract import Budget, Solution, Solver, merged
+from amopt.solvers.contract import Solution, Solver, merged
 from amopt.solvers.native import newton
 from amopt.solvers.native.ascent import ascend, climb, residuals
 from amopt.solvers.native.saddle import LOOK_EVERY, primal_dual
+from amopt.typedefs import Array
 
 EXACT = 1e-10
 TINY = 3000  # terms of a coupled program up to which HiGHS is as quick
@@ -23,23 +26,24 @@ HIGHS_TERMS = 5e6  # the largest coupled program that HiGHS could finish in minu
 
 def solve(program: Program, budget: Budget) -> Solution:
     solution = Solution.nothing(program)
-    if budget.deadline.passed:
+    if budget.exhausted:
         return solution
     todo = solution.stops == "limit"
     coupled = todo & (np.bincount(program.rows.variables.part) > 1)
-    if program.widest and not program.limits:
-        solution = _on(coupled, program, solution, budget, _widest_coupled)
-        solution = _on(todo & ~coupled, program, solution, budget, _widest_single)
+    if program.maximizes_margin and all(program.norm_rows):
+        if not program.limits:
+            solution = _on(coupled, program, solution, budget, _margin_coupled)
+        solution = _on(todo & ~coupled, program, solution, budget, _margin_single)
     elif program.curvature.all() and not program.limits:
-        solution = _on(coupled, program, solution, budget, _least_coupled)
-        solution = _on(todo & ~coupled, program, solution, budget, _least_single)
+        solution = _on(coupled, program, solution, budget, _norm_coupled)
+        solution = _on(todo & ~coupled, program, solution, budget, _norm_single)
     left = solution.stops == "limit"
-    if left.any() and not budget.deadline.passed:
+    if left.any() and not budget.exhausted:
         solution = merged(program, solution, left, highs.solve(program.within(left), budget))
     return solution
 
 
-def quick_values(program: Program, deadline: Deadline) -> Array:
+def quick_values(program: Program, budget: Budget) -> Array:
     """A quick attempt at the inequalities alone: least-norm weights, far from converged.
 
     They recall much better than an LP's vertex. Parts left without a margin need a real solver.
@@ -47,8 +51,8 @@ def quick_values(program: Program, deadline: Deadline) -> Array:
     rows = program.rows
     smooth = replace(program, curvature=rows.variables.copies.astype(float))
     for count, point in enumerate(islice(ascend(smooth), 60)):
-        short = point.shortfall > program.floor / 2
-        if deadline.passed or (count % 3 == 2 and _share(program, rows.part[short]) < FEW / 4):
+        short = point.shortfall > program.row_lower / 2
+        if budget.timed_out or (count % 3 == 2 and _share(program, rows.part[short]) < FEW / 4):
             break
     return point.values
 
@@ -58,8 +62,7 @@ def _on(
 ) -> Solution:
     if not parts.any():
         return so_far
-    own = program if parts[program.rows.part].all() else program.within(parts)
-    return merged(program, so_far, parts, method(own, budget))
+    return merged(program, so_far, parts, method(program.within(parts), budget))
 
 
 def _share(program: Program, parts: Array) -> float:
@@ -69,19 +72,19 @@ def _share(program: Program, parts: Array) -> float:
     return float(chosen[program.rows.part].mean())
 
 
-def _effort(program: Program, budget: Budget) -> tuple[float, float]:
+def _effort(program: Program) -> tuple[float, float]:
     """The relative accuracy for a coupled program, and the steps after which HiGHS takes over."""
     if program.rows.lengths.sum() <= TINY:
         return EXACT, 0
-    if len(program.rows) <= SMALL and budget.gap <= 1e-4:
+    if len(program.rows) <= SMALL and program.gap <= 1e-4:
         return EXACT, 4000
     within_reach = program.rows.lengths.sum() <= HIGHS_TERMS
-    return max(budget.gap / 4, EXACT), 60_000 if within_reach else np.inf
+    return max(program.gap / 4, EXACT), 60_000 if within_reach else np.inf
 
 
-def _widest_coupled(program: Program, budget: Budget) -> Solution:
+def _margin_coupled(program: Program, budget: Budget) -> Solution:
     best = Solution.nothing(program)
-    tolerance, steps = _effort(program, budget)
+    tolerance, steps = _effort(program)
     margin, bound = program.slack(best.values).min(), np.inf
     for look, (values, duals) in enumerate(primal_dual(program, best.values) if steps else ()):
         if (found := program.slack(values).min()) > margin:
@@ -92,42 +95,47 @@ def _widest_coupled(program: Program, budget: Budget) -> Solution:
         report(f"{program.name}: {margin * unit:.5g} of at most {bound * unit:.5g}")
         if bound - margin <= 2 * tolerance * abs(bound):  # half the gap; step 3 needs the rest
             return best._replace(stops=np.full(program.parts, "solved"))
-        if budget.deadline.passed or look * LOOK_EVERY >= steps:
+        if budget.exhausted or look * LOOK_EVERY >= steps:
             break
     return best
 
 
-def _least_coupled(program: Program, budget: Budget) -> Solution:
-    tolerance, steps = _effort(program, budget)
-    scale = abs(program.floor).max() or 1.0
+def _norm_coupled(program: Program, budget: Budget) -> Solution:
+    tolerance, steps = _effort(program)
+    scale = abs(program.row_lower).max() or 1.0
     for look, point in enumerate(islice(ascend(program, bold=True), 0, None, 10)):
         error = residuals(point.duals, point.shortfall, program.price).max() / scale
         report(f"{program.name}: within {error:.3%} of the margin")
-        if error <= tolerance or 10 * look >= steps or budget.deadline.passed:
+        if error <= tolerance or 10 * look >= steps or budget.exhausted:
             break
     return _found(program, point.values, point.duals, np.full(program.parts, error <= tolerance))
 
 
-def _widest_single(program: Program, budget: Budget) -> Solution:
+def _margin_single(program: Program, budget: Budget) -> Solution:
     """Only the few neurons that limit the margin need an exact LP.
 
     Any values that reach their margin clear the others, and a short least-norm ascent finds such.
     """
-    rows, best = program.rows, Solution.nothing(program)
+    rows, system, best = program.rows, System(program), Solution.nothing(program)
     best = best._replace(duals=np.ones(len(rows)))
-    margins, bounds = program.slack(best.values), program.bounds(best.duals)
+    margins, bounds = np.full(program.parts, -np.inf), program.bounds(best.duals)
     todo, duals = best.stops == "limit", None
 
-    def keep(values: Array, duals: Array) -> None:
-        found = program.slack(values), program.bounds(duals)
-        np.copyto(best.values, values, where=(found[0] > margins)[program.part])
-        np.copyto(best.duals, duals, where=(found[1] < bounds)[rows.part])
-        np.maximum(margins, found[0], out=margins)
-        np.minimum(bounds, found[1], out=bounds)
-        todo[margins >= bounds.min() * (1 - 1e-12)] = False
+    def level() -> float:
+        return float(bounds[bounds >= program.useful_margin].min(initial=np.inf))
 
+    def keep(values: Array, duals: Array, proved: Array) -> None:
+        point = Point(rows, values).within_limits().scaled_to_bounds() if program.limits else None
+        values, found = (point.values, point.margins) if point else (values, program.slack(values))
+        np.copyto(best.values, values, where=(found > margins)[program.part])
+        np.copyto(best.duals, duals, where=(proved < bounds)[rows.part])
+        np.maximum(margins, found, out=margins)
+        np.minimum(bounds, proved, out=bounds)
+        todo[(margins >= level() * (1 - 1e-12)) | (bounds < program.useful_margin)] = False
+
+    keep(best.values, best.duals, bounds)
     batch = 2  # not the number of workers, on which the result must not depend
-    while todo.any() and not budget.deadline.passed:
+    while todo.any() and not budget.exhausted:
         unit = rows.variables.unit
         task = f"{program.name}: {margins.min() * unit:.5g} of at most {bounds.min() * unit:.5g}"
         report(task, (~todo).sum(), len(todo))
@@ -136,22 +144,23 @@ def _widest_single(program: Program, budget: Budget) -> Solution:
         chosen &= todo
         exact = highs.solve(replace(program, name=task).within(chosen), budget)
         exact = merged(program, best, chosen, exact)
-        todo &= ~chosen
-        keep(exact.values, exact.duals)
-        if todo.sum() > max(batch, FEW * len(todo) * 60 / np.bincount(rows.part).max()):
-            aim = program.floor + bounds.min() * (1 + 0.1 / batch)
+        todo &= ~chosen | (exact.stops == "limit")
+        keep(exact.values, exact.duals, exact.margin_bounds(program))
+        is_worth_it = todo.sum() > max(batch, FEW * len(todo) * 60 / np.bincount(rows.part).max())
+        if is_worth_it and np.isfinite(level()):
+            aim = program.row_lower + level() * (1 + 0.1 / batch)
             curvature = rows.variables.copies.astype(float)
-            smooth = replace(program, floor=aim, curvature=curvature, widest=False)
-            point = climb(smooth, duals, min(15 * batch, 200), budget.deadline)
+            smooth = replace(program, row_lower=aim, curvature=curvature, maximizes_margin=False)
+            point = climb(smooth, duals, min(15 * batch, 200), budget)
             duals = point.duals.clip(min=0)
-            keep(point.values, duals)
+            keep(point.values, duals[: len(rows)], system.bounds(duals))
         batch *= 2
-    return best._replace(stops=np.where(todo, "limit", "solved"))
+    return best._replace(stops=np.where(todo, "limit", "solved"), proved=bounds)
 
 
-def _least_single(program: Program, budget: Budget) -> Solution:
+def _norm_single(program: Program, budget: Budget) -> Solution:
     rows = program.rows
-    tolerance = EXACT * (abs(program.floor).max() or 1.0)
+    tolerance = EXACT * (abs(program.row_lower).max() or 1.0)
     # Where neurons share one matrix product, hundreds of steps cost less than one of Newton's.
     steps = min(4 * len(rows.states), 400) if rows.is_dense else 1
     for count, (duals, values, shortfall) in enumerate(ascend(program), 1):  # noqa: B007
@@ -159,10 +168,10 @@ def _least_single(program: Program, budget: Budget) -> Solution:
             unsolved = rows.part[residuals(duals, shortfall, program.price) > tolerance]
             share = _share(program, unsolved)
             report(program.name, 1 - share, 1)
-            if count >= steps or share < 5 * FEW or budget.deadline.passed:
+            if count >= steps or share < 5 * FEW or budget.exhausted:
                 break
     todo = np.bincount(unsolved, minlength=program.parts) > 0
-    todo &= ~newton.finish(program, todo, values, duals, tolerance, budget.deadline)
+    todo &= ~newton.finish(program, todo, values, duals, tolerance, budget)
     return _found(program, values, duals, ~todo)
 
 

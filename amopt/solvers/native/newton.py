@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amopt.core.progress import Deadline, report
-from amopt.core.types import Array
 from amopt.programs.program import Program
+from amopt.runtime.budget import Budget, product_work, spend
+from amopt.runtime.progress import report
 from amopt.solvers.native.ascent import residuals
+from amopt.typedefs import Array
 
 STEPS = 30
 TERMS = 400_000  # in one stack, which should stay in the cache
@@ -22,7 +23,7 @@ class Stack(NamedTuple):
     """Programs with equally many rows. The first axis runs over them; spare columns are zero."""
 
     matrix: Array
-    floor: Array
+    row_lower: Array
     price: Array
     lower: Array
     upper: Array
@@ -36,9 +37,9 @@ class Stack(NamedTuple):
         """The best values for these duals, their shortfalls, and the dual objective."""
         pull = (duals[:, None] @ self.matrix)[:, 0] - self.cost
         values = np.maximum(np.minimum(pull * self.softness, self.upper), self.lower)
-        shortfall = self.floor - (self.matrix @ values[..., None])[..., 0]
+        shortfall = self.row_lower - (self.matrix @ values[..., None])[..., 0]
         primal = np.einsum("bk,bk->b", values, values / (2 * self.softness) - pull)
-        return values, shortfall, np.einsum("br,br->b", duals, self.floor) + primal
+        return values, shortfall, np.einsum("br,br->b", duals, self.row_lower) + primal
 
 
 def finish(
@@ -47,13 +48,13 @@ def finish(
     values: Array,
     duals: Array,
     tolerance: float,
-    deadline: Deadline,
+    budget: Budget,
 ) -> Array:
     """Improve `values` and `duals` in place for the parts in a mask. Returns those now solved."""
     solved = np.zeros(program.parts, bool)
     for rows in _batches(program, parts):
         report(program.name, solved.sum(), parts.sum())
-        if deadline.passed:
+        if budget.exhausted:
             break
         stack, variables, used = _stack(program, rows)
         found, duals[rows], solved[program.rows.part[rows[:, 0]]] = _solve(
@@ -83,7 +84,9 @@ def _stack(program: Program, rows: Array) -> tuple[Stack, Array, Array]:
     matrix, variables, used = program.rows.stacked(rows)
     lower, upper, cost = (used * a[variables] for a in (program.lower, program.upper, program.cost))
     softness = 1 / program.curvature[variables]
-    stack = Stack(matrix, program.floor[rows], program.price[rows], lower, upper, cost, softness)
+    stack = Stack(
+        matrix, program.row_lower[rows], program.price[rows], lower, upper, cost, softness
+    )
     return stack, variables, used
 
 
@@ -115,6 +118,13 @@ def _solve(stack: Stack, duals: Array, tolerance: float) -> tuple[Array, Array, 
 
 
 def _step(stack: Stack, duals: Array, values: Array, shortfall: Array, damping: Array) -> Array:
+    count, height, width = stack.matrix.shape
+    spend(
+        2e-4
+        + product_work(count * height**2 * (width + height))
+        + 5e-9 * stack.matrix.size
+        + 3e-6 * count
+    )
     moves = np.where(shortfall > 0, duals < stack.price, duals > 0)
     inside = (stack.lower < values) & (values < stack.upper)
     hessian = (stack.matrix * (inside * stack.softness)[:, None]) @ stack.matrix.transpose(0, 2, 1)

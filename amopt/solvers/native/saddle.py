@@ -9,8 +9,8 @@ from itertools import count
 
 import numpy as np
 
-from amopt.core.types import Array
 from amopt.programs.program import Program
+from amopt.typedefs import Array
 
 LOOK_EVERY = 20  # steps
 
@@ -30,7 +30,7 @@ def primal_dual(program: Program, values: Array) -> Iterator[tuple[Array, Array]
         np.maximum(np.minimum(x, program.upper, out=x), program.lower, out=x)
         mirrored = 2 * x - values
         y, level = _on_simplex(
-            duals + balance / norm * (program.floor - rows.apply(mirrored)), level
+            duals + balance / norm * (program.row_lower - rows.apply(mirrored)), level
         )
 
         if age == 0 or steps % LOOK_EVERY == 0:

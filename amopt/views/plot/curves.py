@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from amopt.analysis.analyze import Analysis
 from amopt.analysis.sampling import Share
-from amopt.core.errors import InputError
+from amopt.errors import InputError
 from amopt.views.plot.style import COLOURS, axes, framed, literal, looks
 
 NOISE = {"flips": "bits flipped", "gaussian": "Gaussian noise, σ", "uniform": "uniform noise, ±"}

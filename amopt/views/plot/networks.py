@@ -10,9 +10,9 @@ from scipy import sparse
 
 from amopt.analysis.recall import trajectory
 from amopt.analysis.verify import verify
-from amopt.core.network import Network
-from amopt.core.patterns import Patterns, needs_reading
-from amopt.core.types import Array, FilePath, Shape
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns, needs_reading
+from amopt.typedefs import Array, FilePath, Shape
 from amopt.views.plot.style import COLOURS, axes, framed, literal
 
 MOST_TILES = 60
@@ -108,8 +108,7 @@ def film(
     )
     shown = np.unique(np.rint((len(times) - 1) * np.linspace(0, 1, frames) ** 1.5).astype(int))
     levels = states[shown] if network.states == "binary" else (states[shown].clip(-1, 1) + 1) / 2
-    word = "t = " if network.dynamics == "cnn" else "step "
-    labels = [f"{word}{time:.3g}" for time in times[shown]]
+    labels = [f"{network.system.time_word}{time:.3g}" for time in times[shown]]
     return _tiles(levels, network.shape or (1, network.n), labels, ax)
 
 

@@ -1,1 +1,0 @@
-"""Plain immutable data: patterns, options, structure, networks and their dynamics."""

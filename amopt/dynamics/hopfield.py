@@ -1,0 +1,52 @@
+"""The Hopfield network: x ← step(Wx + b)."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from amopt.dynamics.base import CYCLE, MAX_STEPS, Dynamics, Ending, Update, Watch, iterate
+from amopt.dynamics.surrogates import StraightThrough
+from amopt.typedefs import Array
+
+if TYPE_CHECKING:
+    from amopt.model.settings import RecallOptions
+
+
+class Hopfield(Dynamics):
+    """It sees only the signs of real-valued probes."""
+
+    surrogate = StraightThrough
+    options = ("update",)
+    usual_steps = 100
+
+    def _run(
+        self, start: Array, options: "RecallOptions", held: Array | None, watch: Watch
+    ) -> Ending:
+        on = start > 0 if held is None else np.where(held, start > 0, 0.5)
+        shown: Watch = watch and (lambda time, on: watch(time, 2.0 * on - 1))
+        end = iterate(self._update(options), on, options.max_steps or MAX_STEPS, held, shown)
+        return end._replace(states=2.0 * end.states - 1)
+
+    def _update(self, options: "RecallOptions") -> Update:
+        if options.update != "async":
+            return self.gates.all_at_once
+        order = np.random.default_rng(options.seed).permutation(len(self.bias))
+        return self.gates.one_at_a_time(order)
+
+    def convergence(self) -> str:
+        cycles = "cycles have two states at most, since W is symmetric"
+        if (self.weights.diagonal() < 0).any():
+            return cycles
+        return f"{cycles}; one neuron at a time, every run ends at a fixed point"
+
+    def count_cycles(self, end: Ending, symmetric: bool) -> tuple[int, bool]:
+        """A cycle's name is its least state."""
+        first = states = np.unique(end.states[end.kind == CYCLE] > 0, axis=0)
+        names, running = [row.tobytes() for row in first], np.arange(len(first))
+        while len(running):
+            states = self.gates.all_at_once(states)
+            for k, row in zip(running, states, strict=True):
+                names[k] = min(names[k], row.tobytes())
+            going = (states != first[running]).any(axis=1)
+            running, states = running[going], states[going]
+        return len(set(names)), False

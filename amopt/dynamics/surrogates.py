@@ -1,0 +1,153 @@
+"""Smooth stand-ins for the dynamics: a few unrolled steps, and backpropagation through time.
+
+Arrays are in single precision, with a row for each neuron and a column for each probe. A table is
+the matrix [W | b], dense or sparse, in units of the bound on the weights.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+
+from amopt.runtime.budget import product_work, spend
+from amopt.runtime.threads import matmul
+from amopt.typedefs import Array, Matrix, States
+
+F = np.float32
+CLIP_QUANTILE = 0.75  # gradient clipping: no probe counts for over twice this quantile of them
+
+
+class Surrogate(ABC):
+    """Training starts from a projection rule with this `ridge`, and takes steps of this `rate`."""
+
+    steps: int
+    ridge: ClassVar[float]
+    rate: ClassVar[float]
+
+    @staticmethod
+    @abstractmethod
+    def diagonal(own: Array, alignment: float) -> Array:
+        """The start's W_ii, from the rule's own and from its mean signed field."""
+
+    @classmethod
+    @abstractmethod
+    def fitted(cls, fields: Array, peaks: Array, unit: float, states: States) -> tuple[Self, Array]:
+        """The stand-in, and the factor by which to scale each neuron's weights for it.
+
+        `fields` are the start's in the patterns, and `peaks` the largest weight in each neuron's
+        part.
+        """
+
+    def least_margin(self) -> float:
+        """The most margin that is worth keeping while training."""
+        return np.inf
+
+    def backpropagate(self, table: Matrix, probes: Array, targets: Array) -> tuple[Array, Array]:
+        """The errors of all fields, and their inputs: errors @ inputs.T is the gradient."""
+        n, count = probes.shape
+        inputs = np.ones((self.steps, n + 1, count), F)
+        errors = self._errors(table.astype(F), inputs, probes, targets)
+        # A few runs on a knife's edge must not drown the others.
+        size = np.sqrt(np.einsum("np,np->p", errors[0], errors[0])) + F(1e-20)
+        errors *= np.minimum(1, 2 * np.sort(size)[int(CLIP_QUANTILE * count)] / size)
+        product = product_work(table.size * count / 2, sparse.issparse(table))
+        spend(self.steps * (2 * product + 1e-5 + 5e-9 * probes.size))
+        return np.hstack(list(errors)), np.hstack(list(inputs))
+
+    @abstractmethod
+    def _errors(self, table: Matrix, inputs: Array, probes: Array, targets: Array) -> Array:
+        """Fill in the inputs of each step, and return the loss's gradient by each step's fields."""
+
+
+@dataclass(frozen=True, eq=False)
+class StraightThrough(Surrogate):
+    """Hopfield steps. Forwards they are the real ones; backwards a threshold counts as a tanh.
+
+    That is the straight-through estimator. `gain` turns each field into the tanh's argument.
+    """
+
+    gain: Array
+    binary: bool
+    steps: int = 8
+
+    ridge, rate = 0.3, 0.15
+    SLOPE = 2.5  # of the tanh, over a neuron's mean field in the patterns
+    DAMPING = 0.8  # of the gradient at each step back, without which it would explode
+    FORGIVEN = 4.0  # wrong cells beyond which a run teaches less, since it is far off anyway
+
+    @staticmethod
+    def diagonal(own: Array, alignment: float) -> Array:
+        return 0.3 * own  # with all of it, neurons would hold their wrong states
+
+    @classmethod
+    def fitted(cls, fields: Array, peaks: Array, unit: float, states: States) -> tuple[Self, Array]:
+        scale = 1 / (2 * peaks)  # half the range, which leaves room to move
+        typical = (abs(fields).mean(axis=1) * scale).clip(min=0.1)
+        return cls((cls.SLOPE / typical)[:, None].astype(F), states == "binary"), scale
+
+    def _errors(self, table: Matrix, inputs: Array, probes: Array, targets: Array) -> Array:
+        soft, signs = np.empty((self.steps, *probes.shape), F), probes
+        for t in range(self.steps):
+            inputs[t, :-1] = (signs + 1) / 2 if self.binary else signs
+            np.tanh(self.gain * matmul(table, inputs[t]), out=soft[t])
+            signs = np.sign(soft[t])
+        errors = soft - targets
+        errors[0] = 0  # one step is not expected to finish the job
+        wrong = -np.einsum("tnp,np->tp", errors, targets)[:, None] / 2
+        errors /= (wrong + self.FORGIVEN) ** 2
+        slopes = (1 - soft * soft) * F(self.DAMPING / (2 if self.binary else 1))
+        for t in reversed(range(self.steps - 1)):
+            errors[t] += matmul(table.T, self.gain * errors[t + 1])[:-1] * slopes[t]
+        return errors
+
+
+@dataclass(frozen=True, eq=False)
+class BoxSteps(Surrogate):
+    """x ← x + h (sat(x) − x) + gain · (W sat(x) + b). With h = 1 these are the box's own steps."""
+
+    gain: float
+    h: float
+    steps: int = 11
+
+    ridge, rate = 0.03, 0.06
+    AIM = 1.1  # how far beyond saturation a neuron should get in the last quarter of the steps
+    FORGIVEN = 2.0  # as in StraightThrough
+    MARGIN = 0.02  # as a share of what one step can move a neuron; more would freeze wrong cells
+
+    @staticmethod
+    def diagonal(own: Array, alignment: float) -> Array:
+        """States grow slowly within the patterns' span, and shrink quickly outside it."""
+        return own - 0.93 * alignment
+
+    @classmethod
+    def fitted(cls, fields: Array, peaks: Array, unit: float, states: States) -> tuple[Self, Array]:
+        return cls(unit, 1.0), np.full(len(peaks), 1 / unit)
+
+    def least_margin(self) -> float:
+        return self.MARGIN / self.gain
+
+    def _errors(self, table: Matrix, inputs: Array, probes: Array, targets: Array) -> Array:
+        states, x = np.empty((self.steps, *probes.shape), F), probes
+        table, h = table * F(self.gain), F(self.h)
+        for t in range(self.steps):
+            output = np.clip(x, -1, 1, out=inputs[t, :-1])
+            x = np.add(matmul(table, inputs[t]), x + h * (output - x), out=states[t])
+        late = 3 * self.steps // 4
+        wrong = (F(self.AIM) - states[late:] * targets).clip(0, 1)
+        errors, passes = np.zeros_like(states), abs(states) < 1
+        errors[late:] = -targets * wrong / (wrong.sum(axis=1, keepdims=True) + self.FORGIVEN)
+        for t in reversed(range(self.steps - 1)):
+            later = errors[t + 1]
+            errors[t] += (1 - h) * later + (matmul(table.T, later)[:-1] + h * later) * passes[t]
+        return errors
+
+
+class EulerSteps(BoxSteps):
+    """A cellular network runs the same way at any scale, only faster, so it can use its range."""
+
+    @classmethod
+    def fitted(cls, fields: Array, peaks: Array, unit: float, states: States) -> tuple[Self, Array]:
+        gain = min(2 * float(peaks.max()), unit)
+        return cls(gain, gain / unit), np.full(len(peaks), 1 / gain)

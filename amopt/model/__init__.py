@@ -1,0 +1,1 @@
+"""Plain immutable data: patterns, options, tasks, structure and networks."""

@@ -1,0 +1,182 @@
+"""A Hopfield or cellular network, with the patterns that it is meant to store."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from amopt.dynamics import KINDS
+from amopt.dynamics.base import Dynamics
+from amopt.errors import InputError
+from amopt.model.patterns import Patterns, numbers
+from amopt.model.shown import Shown
+from amopt.model.spec import Kind, Spec
+from amopt.typedefs import Array, DynamicsName, FilePath, Matrix, Shape, States, Tie
+
+if TYPE_CHECKING:
+    from amopt.analysis.recall import Recall
+
+DENSE_UP_TO = 1024  # neurons; larger networks stay sparse unless a quarter of the weights exist
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network(Shown):
+    """A network, designed here or elsewhere.
+
+    Attributes
+    ----------
+    weights, bias
+        W and b of x ← step(Wx + b), or T and I of ẋ = −Ax + T sat(x) + I. The weights of a
+        large sparse network are a SciPy sparse array.
+    patterns
+        (m, n), in the coding `states`. `memories` has them with their labels and shape.
+    decay
+        The diagonal of A for a cellular network (default 1); zeros for a Hopfield network.
+    spec
+        The options that it was designed with, if amopt designed it.
+
+    Examples
+    --------
+    >>> network = Network([[0, 1], [1, 0]], [0, 0], [[1, 1], [-1, -1]])
+    >>> network.recall([[1, 1], [1, -1]]).outcomes.tolist()
+    ['pattern', 'cycle']
+    """
+
+    weights: Matrix
+    bias: Array
+    patterns: Any
+    dynamics: DynamicsName = "hopfield"
+    _: KW_ONLY
+    states: States | None = None
+    tie: Tie | None = None
+    shape: Shape | None = None
+    decay: Any = None
+    spec: Spec | None = None
+    memories: Patterns = field(init=False)
+
+    def __post_init__(self) -> None:
+        kind = Kind.parse(**{name: getattr(self, name) for name in Kind.model_fields})
+        memories = Patterns.of(self.patterns).fitted(kind)
+        settled = {
+            "weights": _weights(self.weights, memories.n),
+            "bias": neuron_values(self.bias, memories.n, "bias"),
+            "patterns": memories.values,
+            "dynamics": kind.dynamics,
+            "states": memories.states,
+            "tie": None if kind.graded else kind.tie or "on",
+            "shape": memories.shape,
+            "decay": _decay(self.decay, memories.n, kind),
+            "memories": memories,
+        }
+        for name, value in settled.items():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def of(cls, source: "Network | FilePath") -> "Network":
+        """A network, or the one that a file holds."""
+        from amopt.io.networks import load
+
+        return source if isinstance(source, Network) else load(source)
+
+    @property
+    def n(self) -> int:
+        """The number of neurons."""
+        return len(self.bias)
+
+    @property
+    def graded(self) -> bool:
+        """Whether neurons pass through values between -1 and 1."""
+        return self.dynamics != "hopfield"
+
+    @property
+    def connections(self) -> int:
+        """The number of weights off the diagonal that are not zero."""
+        return int((self.weights != 0).sum() - np.count_nonzero(self.weights.diagonal()))
+
+    @property
+    def self_feedback(self) -> tuple[int, ...]:
+        """The neurons with W_ii ≠ 0, or T_ii ≠ A_ii."""
+        return tuple(np.flatnonzero(self.weights.diagonal() != self.decay).tolist())
+
+    @property
+    def symmetric(self) -> bool:
+        return not (self.weights != self.weights.T).sum()
+
+    @cached_property
+    def system(self) -> Dynamics:
+        """The dynamical system that these weights make."""
+        return KINDS[self.dynamics](
+            self.weights, self.bias, self.decay, self.memories.states, self.tie
+        )
+
+    @property
+    def linear(self) -> Matrix:
+        """The W of the inequalities: T − A, or the weights themselves."""
+        return self.system.linear
+
+    def signed_fields(self, states: Array) -> Array:
+        """σ · (Wx + b) for each row x of corners."""
+        return np.where(states > 0, 1, -1) * self.system.fields(states.astype(float)) - self.decay
+
+    def recall(self, probes: Any, **options: Any) -> "Recall":
+        """Run probes under the network's dynamics; see `amopt.recall`."""
+        from amopt.api import recall
+
+        return recall(self, probes, **options)
+
+    def save(self, path: FilePath) -> None:
+        """Write one .npz file, atomically. `amopt.load` reads it."""
+        from amopt.io.networks import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        return f"<Network: {self.dynamics}, {self.connections:,} connections, {self.memories}>"
+
+
+def _weights(source: Any, n: int) -> Matrix:
+    weights = source if sparse.issparse(source) else numbers(source, "weights")
+    if weights.shape != (n, n):
+        raise InputError(
+            f"weights has the shape {weights.shape}, and patterns of {n} neurons "
+            f"(one pattern a row) need ({n}, {n})"
+        )
+    if sparse.issparse(weights):
+        weights = sparse.csr_array(weights, dtype=float, copy=True)
+        weights.eliminate_zeros()
+        if n <= DENSE_UP_TO or 4 * weights.nnz >= n * n:
+            weights = weights.toarray()
+    _check_finite(weights.data if sparse.issparse(weights) else weights, "weights")
+    return weights
+
+
+def neuron_values(source: Any, n: int, what: str) -> Array:
+    """One number for each neuron, from one for all, a vector, or a diagonal matrix."""
+    vector = numbers(source, what)
+    if vector.shape == (n, n) and np.array_equal(vector, np.diag(vector.diagonal())):
+        vector = vector.diagonal()
+    if vector.ndim and vector.size != n:
+        raise InputError(f"{what} has {vector.size} values, and there are {n} neurons")
+    _check_finite(vector, what)
+    return np.zeros(n) + vector.ravel()
+
+
+def _decay(source: Any, n: int, kind: Kind) -> Array:
+    usual = np.full(n, float(kind.graded))
+    if source is None:
+        return usual
+    decay = neuron_values(source, n, "decay (the diagonal of A)")
+    if kind.dynamics != "cnn" and (decay != usual).any():
+        raise InputError("only a cellular network has a decay A: give `dynamics` cnn")
+    if kind.graded and (decay <= 0).any():
+        raise InputError("decay (the diagonal of A) must be positive")
+    return decay
+
+
+def _check_finite(values: Any, what: str) -> None:
+    if not (abs(values) < 1e100).all():
+        raise InputError(f"{what} holds NaN, or a number too large to add up (over 1e100)")

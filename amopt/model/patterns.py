@@ -1,0 +1,240 @@
+"""The patterns to store, with the labels and shape that they came with."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from amopt.errors import InputError
+from amopt.model.shown import Shown
+from amopt.model.spec import Kind
+from amopt.typedefs import Array, Shape, States
+from amopt.words import counted, listed
+
+MAX_NEURONS, MAX_PATTERNS, MAX_VALUES = 2**20, 2**20, 2**27
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Patterns(Shown):
+    """Two-valued patterns, one a row. NumPy reads them as an (m, n) array.
+
+    Attributes
+    ----------
+    on
+        (m, n) booleans.
+    states
+        The coding: 0/1 (binary) or ±1 (bipolar).
+    shape
+        The rows and columns of a pattern as a picture, if it is one.
+    labels, names
+        The patterns' labels and the neurons' names, or empty.
+
+    Examples
+    --------
+    >>> Patterns.of([[0, 1, 1], [1, 1, 0]]).coded("bipolar").values
+    array([[-1,  1,  1],
+           [ 1,  1, -1]])
+    """
+
+    on: Array
+    states: States = "bipolar"
+    shape: Shape | None = None
+    labels: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        check_size(len(self), self.n)
+        if self.shape and self.shape[0] * self.shape[1] != self.n:
+            rows, columns = self.shape
+            raise InputError(
+                f"`shape` {rows}x{columns} has {rows * columns} cells, "
+                f"and the patterns have {self.n}"
+            )
+        if len(self.labels) not in (0, len(self)) or len(self.names) not in (0, self.n):
+            raise InputError("give one label for each pattern and one name for each neuron")
+
+    @classmethod
+    def of(cls, source: Any) -> "Patterns":
+        """From an (m, n) or (m, rows, columns) array of 0/1 or ±1, a DataFrame or a path."""
+        if isinstance(source, Patterns):
+            return source
+        if needs_reading(source):
+            from amopt.io.models import Model
+
+            return Model.of(source).read_patterns()
+        values, shape = flattened(numbers(source, "patterns"))
+        if stray := stray_value(values):
+            raise InputError(f"pattern {stray[0]}, neuron {stray[1]}: {stray[2]}")
+        return cls(values > 0, "binary" if (values == 0).any() else "bipolar", shape)
+
+    @property
+    def n(self) -> int:
+        """The number of neurons."""
+        return self.on.shape[1]
+
+    @property
+    def signs(self) -> Array:
+        return np.where(self.on, 1, -1)
+
+    @property
+    def values(self) -> Array:
+        """The patterns in their coding."""
+        return self.signs if self.states == "bipolar" else self.on.astype(int)
+
+    @cached_property
+    def distinct(self) -> Array:
+        """The rows in which a pattern appears for the first time."""
+        return np.sort(np.unique(row_keys(self.on), return_index=True)[1])
+
+    def coded(self, states: States | None = None, shape: Shape | None = None) -> "Patterns":
+        """The same patterns in another coding, or laid on a grid."""
+        if shape and self.shape and shape != self.shape:
+            raise InputError(
+                f"`shape` is {shape[0]}x{shape[1]}, and the pictures are "
+                f"{self.shape[0]}x{self.shape[1]} (rows x columns)"
+            )
+        return replace(self, states=states or self.states, shape=shape or self.shape)
+
+    def at(self, neurons: Any) -> "Patterns":
+        """What some neurons see of the patterns."""
+        names = tuple(self.names[i] for i in neurons) if self.names else ()
+        return replace(self, on=self.on[:, list(neurons)], shape=None, names=names)
+
+    def unique(self) -> "Patterns":
+        return self[self.distinct]
+
+    def fitted(self, kind: Kind) -> "Patterns":
+        """The same patterns as a network of that kind holds them."""
+        return self.coded("bipolar" if kind.graded else kind.states, kind.shape)
+
+    def label(self, pattern: int) -> str:
+        """A pattern as the user knows it."""
+        label = self.labels[pattern] if self.labels else ""
+        if label and self.labels.count(label) > 1:
+            return f"{label} (pattern {pattern})"
+        return label or f"pattern {pattern}"
+
+    def place(self, neuron: int) -> str:
+        """A neuron as the user knows it."""
+        text = f"neuron {neuron}" + (f" ({self.names[neuron]})" if self.names else "")
+        if self.shape:
+            row, column = divmod(neuron, self.shape[1])
+            text += f", at row {row}, column {column}"
+        return text
+
+    def order_of(self, names: Sequence[str]) -> list[int]:
+        """Where each neuron stands among `names`. If either side has none, order counts."""
+        if not (names and self.names) or tuple(names) == self.names:
+            return list(range(self.n))
+        theirs = {name.casefold(): k for k, name in enumerate(names)}
+        order = [theirs.get(name.casefold(), -1) for name in self.names]
+        if sorted(order) != list(range(len(names))):
+            odd = {name.casefold() for name in self.names} ^ theirs.keys()
+            raise InputError(
+                f"its names are not those of the patterns' neurons ({listed(sorted(odd))}); "
+                "make them match, or remove them so that the order counts"
+            )
+        return order
+
+    def __len__(self) -> int:
+        return len(self.on)
+
+    def __getitem__(self, rows: Any) -> Any:
+        """A slice or a list of rows gives Patterns; a row number or a label gives an array."""
+        if isinstance(rows, str):
+            if rows not in self.labels:
+                raise KeyError(f"no pattern is labelled {rows!r}; there are {listed(self.labels)}")
+            rows = self.labels.index(rows)
+        if isinstance(rows, int | np.integer | tuple):
+            return self.values[rows]
+        labels = tuple(np.array(self.labels)[rows].tolist()) if self.labels else ()
+        return replace(self, on=self.on[rows], labels=labels)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.values, dtype=dtype)
+
+    def __str__(self) -> str:
+        grid = f" ({self.shape[0]}x{self.shape[1]})" if self.shape else ""
+        repeats = f", {len(self.distinct)} distinct" if len(self.distinct) < len(self) else ""
+        size = f"{counted(len(self), 'pattern')} of {counted(self.n, 'neuron')}"
+        return f"{size}{grid}{repeats}, {self.states}"
+
+    def __repr__(self) -> str:
+        return f"<Patterns: {self}>"
+
+
+def needs_reading(source: Any) -> bool:
+    """Whether a source is a DataFrame, a path or a list of paths."""
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return isinstance(first, str | PathLike) or hasattr(source, "columns")
+
+
+def flattened(values: Array) -> tuple[Array, Shape | None]:
+    """One pattern a row, and the shape that they had as pictures."""
+    if not 1 <= values.ndim <= 3 or values.size == 0:
+        raise InputError(
+            f"patterns must be an (m, n) or (m, rows, columns) array, not {values.shape}"
+        )
+    shape = (values.shape[1], values.shape[2]) if values.ndim == 3 else None
+    return values.reshape(len(values) if values.ndim > 1 else 1, -1), shape
+
+
+def check_size(m: int, n: int) -> None:
+    if n > MAX_NEURONS or m > MAX_PATTERNS or m * n > MAX_VALUES:
+        raise InputError(
+            f"{counted(m, 'pattern')} of {counted(n, 'neuron')} are past the limits of "
+            f"{MAX_PATTERNS:,} patterns, {MAX_NEURONS:,} neurons and {MAX_VALUES:,} values in all"
+        )
+
+
+def numbers(source: Any, what: str) -> Array:
+    """`source` as a new array of floats."""
+    try:
+        array = source if hasattr(source, "toarray") else np.asarray(source)
+        if (size := math.prod(array.shape)) <= MAX_VALUES:
+            array = array.toarray() if hasattr(array, "toarray") else array
+            return array.astype(float, casting="same_kind")
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be real numbers, in rows of equal length") from None
+    raise InputError(f"{what} has {size:,} values, and the limit is {MAX_VALUES:,}")
+
+
+def stray_value(values: Array) -> tuple[int, int, str] | None:
+    """The row, column and fault of the first value that fits neither 0/1 nor ±1."""
+    zeros, minus = values == 0, values == -1
+    stray = ~(zeros | minus | (values == 1))
+    fault = "is not a state; patterns hold 0 and 1, or -1 and 1"
+    if not stray.any() and zeros.any() and minus.any():
+        stray = min(zeros, minus, key=np.count_nonzero)
+        fault = "mixes two codings; write off as 0 everywhere, or as -1 everywhere"
+    if not stray.any():
+        return None
+    row, column = np.argwhere(stray)[0]
+    return int(row), int(column), f"{values[row, column]:g} {fault}"
+
+
+def row_keys(on: Array) -> Array:
+    """One sortable key for each row of booleans."""
+    packed = np.ascontiguousarray(np.packbits(on, axis=1))
+    return packed.view(f"V{packed.shape[1]}").ravel()
+
+
+def distinct_rows(on: Array) -> Array:
+    return on[np.unique(row_keys(on), return_index=True)[1]]
+
+
+def find_rows(rows: Array, among: Array) -> Array:
+    """For each row of booleans, the first equal row in `among`, or -1."""
+    keys, first = np.unique(row_keys(among), return_index=True)
+    wanted = row_keys(rows)
+    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return np.where(keys[at] == wanted, first[at], -1)
+
+
+def bits(codes: Array, n: int) -> Array:
+    """Whole numbers as states: bit i is neuron i."""
+    return (np.asarray(codes)[..., None] >> np.arange(n)) & 1 > 0

@@ -1,0 +1,150 @@
+"""Patterns and a spec, checked against each other."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns
+from amopt.model.ranges import BOUNDS, TABLES, demanded, scales, settled_table, weight_range
+from amopt.model.spec import Spec
+from amopt.model.structure import grid_mask, group_mask, off_diagonal, template_keys, tiles
+from amopt.model.task import Task
+from amopt.typedefs import Array, Matrix, Shape, Sparse
+
+MAX_CONNECTIONS = 2**25  # beyond this, the programs' own arrays pass 4 GB
+MAX_ROWS, MAX_TERMS = 2**24, 2**35
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What to store, and under which limits.
+
+    Attributes
+    ----------
+    patterns
+        In the coding of the network.
+    links
+        The connections that every structure allows, without the diagonal.
+    one_way
+        The connections that symmetry dropped, because their reverse is not allowed.
+    """
+
+    patterns: Patterns
+    spec: Spec
+    links: Sparse
+    one_way: Sparse
+
+    @classmethod
+    def of(cls, patterns: Any, spec: Spec) -> "Problem":
+        patterns = Patterns.of(patterns).fitted(spec)
+        given = {name: getattr(spec, name) for name in TABLES if getattr(spec, name) is not None}
+        tables = {name: settled_table(table, name, patterns) for name, table in given.items()}
+        spec = spec.model_copy(update=tables)
+        if spec.tile:
+            overlap = 1 if spec.overlap is None else spec.overlap
+            groups = tiles(_grid(patterns, "tile"), spec.tile, overlap)
+            spec = spec.model_copy(update={"group": groups, "tile": None, "overlap": None})
+        allowed = _allowed(patterns, spec)
+        terms = allowed.nnz * len(patterns)
+        if terms > MAX_TERMS or patterns.on.size > MAX_ROWS:
+            raise InputError(
+                f"these patterns make {patterns.on.size:,} inequalities with {terms:,} terms, "
+                f"and a design takes up to {MAX_ROWS:,} and {MAX_TERMS:,}"
+            )
+        links = allowed.multiply(allowed.T).tocsr() if spec.symmetric else allowed
+        for i, j in zip(*demanded(spec), strict=True):
+            if not (spec.self_feedback != "none" if i == j else links[i, j]):
+                raise InputError(
+                    f"`fixed`, `lower` or `upper` asks for the weight in row {i}, column {j}, "
+                    "which the structure forbids"
+                )
+        return cls(patterns, spec, links, allowed > links)
+
+    @property
+    def grid(self) -> Shape:
+        return _grid(self.patterns, "grid_radius")
+
+    @cached_property
+    def task(self) -> Task:
+        return Task.storage(self.patterns)
+
+    def tie_keys(self, rows: Array, columns: Array) -> Array:
+        """Equal numbers for the weights that symmetry or a template makes equal."""
+
+        def keys(rows: Array, columns: Array) -> Array:
+            if self.spec.template:
+                return template_keys(self.grid, rows, columns, self.spec.wrap)
+            return rows.astype(int) * self.patterns.n + columns
+
+        own = keys(rows, columns)
+        return np.minimum(own, keys(columns, rows)) if self.spec.symmetric else own
+
+    @cached_property
+    def live_links(self) -> Sparse:
+        """The links whose weight can be something else than zero."""
+        if not any(map(self.spec.given, ("signs", *BOUNDS))):
+            return self.links
+        rows, columns = self.links.nonzero()
+        lower, upper = weight_range(self.spec, rows, columns)
+        if scale := scales(self.spec)[0]:
+            free = lower < upper
+            lower[free], upper[free] = scale.above(lower[free]), scale.below(upper[free])
+        keys = self.tie_keys(rows, columns)
+        dead = np.isin(keys, keys[lower >= 0]) & np.isin(keys, keys[upper <= 0])
+        return off_diagonal(sparse.csr_array((~dead, (rows, columns)), self.links.shape))
+
+    def without_structure(self) -> "Problem":
+        """With every connection allowed. A template stays, so it keeps a grid."""
+        radius = max(self.grid) if self.spec.template else None
+        return self.changed(
+            mask=None, group=(), grid_radius=radius, wrap=self.spec.wrap and bool(radius)
+        )
+
+    def changed(self, **options: Any) -> "Problem":
+        """The same patterns under other options."""
+        return Problem.of(self.patterns, self.spec.model_copy(update=options))
+
+    def with_patterns(self, patterns: Patterns) -> "Problem":
+        """Other patterns of the same size and coding."""
+        return replace(self, patterns=patterns)
+
+    def network(self, weights: Matrix, bias: Array) -> Network:
+        """The network of this problem's kind that has these weights (T, if it is graded)."""
+        spec = self.spec
+        return Network(weights, bias, self.patterns, spec.dynamics, tie=spec.tie, spec=spec)
+
+
+def _allowed(patterns: Patterns, spec: Spec) -> Sparse:
+    n = patterns.n
+    masks = [] if spec.mask is None else [spec.mask]
+    if spec.grid_radius is not None:
+        shape = _grid(patterns, "grid_radius")
+        rows, columns = (min(side, 2 * spec.grid_radius + 1) for side in shape)
+        _check_size(n * rows * columns)
+        masks.append(grid_mask(shape, spec.grid_radius, spec.wrap))
+    if spec.group:
+        _check_size(sum(len(group) ** 2 for group in spec.group))
+        masks.append(group_mask(spec.group, n))
+    if not masks:
+        _check_size(n * n)
+        masks.append(sparse.csr_array(np.ones((n, n), bool)))
+    return off_diagonal(reduce(lambda a, b: a.multiply(b), masks))
+
+
+def _grid(patterns: Patterns, option: str) -> Shape:
+    if not patterns.shape:
+        raise InputError(f"`{option}` needs the patterns' rows and columns: give `shape`")
+    return patterns.shape
+
+
+def _check_size(connections: int) -> None:
+    if connections > MAX_CONNECTIONS:
+        raise InputError(
+            f"this structure has about {connections:,} connections, and the limit is "
+            f"{MAX_CONNECTIONS:,}; choose a sparser one with `grid_radius`, `mask` or `group`"
+        )

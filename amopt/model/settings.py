@@ -1,0 +1,146 @@
+"""The options of the commands that run or examine a network."""
+
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from amopt.model.options import Amounts, Options, ShapeOption, Shares, Words, like, option
+from amopt.model.spec import Spec
+from amopt.typedefs import Noise
+
+
+class CoreOptions(Options):
+    """How much of this machine a job may use. That is no part of what it computes."""
+
+    jobs: int | None = option(None, "N", "cores to use (default: all that this process may)", ge=1)
+
+
+class RunOptions(CoreOptions):
+    """Where a job runs."""
+
+    cluster: str | None = option(None, "ADDRESS", "a Dask scheduler whose workers share the job")
+
+
+class ReadOptions(Options):
+    """What a file of patterns does not say of itself."""
+
+    threshold: float | None = option(
+        None, "X", "values above X are on; in an image, greys under X of 255 (default: half)"
+    )
+    columns: bool = option(False, "", "each column is a pattern, as MATLAB users keep them")
+    cell_order: Literal["rows", "columns"] | None = option(
+        None, "", "a flattened picture runs along its rows (default) or, as in MATLAB, its columns"
+    )
+    labels: Literal["first", "last", "none"] | None = option(
+        None, "", "which column of numbers holds the patterns' labels (default: by its header)"
+    )
+    array: str | None = option(None, "NAME", "which array of a .mat or .npz, or sheet of a .xlsx")
+    characters: str | None = option(
+        None, "A-Z0-9", "which glyphs or labelled patterns (default: all)"
+    )
+    empty: float | None = option(None, "X", "the value of a cell that was left empty")
+
+
+class RecallOptions(Options):
+    """How probes are run."""
+
+    update: Literal["sync", "async"] | None = option(
+        None, "", "Hopfield neurons change all at once (the default), or one at a time"
+    )
+    integrator: Literal["euler", "adaptive"] | None = option(
+        None, "", "how a cellular network's equation is solved (default: euler)"
+    )
+    step: float | None = option(
+        None, "H", "Euler step of a cellular network (default: 0.06, or less if unstable)", gt=0
+    )
+    max_steps: int | None = option(
+        None, "N", "give up after this many steps (default: 1000; cnn: 200 time constants)", ge=1
+    )
+    seed: int = option(0, "N", "seed of everything random, such as the order of async", ge=0)
+
+    @model_validator(mode="after")
+    def _has_one_step(self) -> Self:
+        if self.step and self.integrator == "adaptive":
+            raise ValueError("`integrator` adaptive chooses its own `step`")
+        return self
+
+
+class AnalyzeOptions(RecallOptions):
+    """What to find out about a network."""
+
+    exact: bool | None = option(
+        None, "", "insist on an exact count, or only sample (default: exact where affordable)"
+    )
+    samples: int | None = option(
+        None, "N", "runs or trials behind a sampled figure (default: 2000; fewer if large)", ge=1
+    )
+    recall: bool = option(False, "", "add the curve of recall against noise")
+    noise: Noise | None = option(None, "", "the noise of that curve (default: flips)")
+    levels: Amounts | None = option(
+        None, "X,Y,…", "its points: shares of bits, standard deviations, or half-widths"
+    )
+    weight_error: Amounts | None = option(
+        None, "S,…", "add the yield under Gaussian weight errors of these standard deviations"
+    )
+    relative: bool = option(False, "", "those errors are shares of each weight")
+    stuck: Shares | None = option(
+        None, "P,…", "add the yield when each weight is stuck at zero with these chances"
+    )
+    perturbation: Any = option(
+        None, "FILE", "check Theorem 1 for a .npz of changes to weights, bias and decay; or 'worst'"
+    )
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.update == "async" and not (self.recall or self.noise or self.levels):
+            raise ValueError("`update` async is for the `recall` curve; a census is synchronous")
+        if self.relative and not self.weight_error:
+            raise ValueError("`relative` describes `weight_error`, which is not given")
+        if self.levels and self.noise in (None, "flips") and max(self.levels) > 1:
+            raise ValueError("`levels` of flips are shares of the bits, from 0 to 1")
+        return self
+
+
+class DecomposeOptions(Options):
+    """Which groups to look for."""
+
+    max_group: int | None = option(
+        None, "K", "at most K neurons in a group (default: as few as stay exact)", ge=1
+    )
+    shared_rows: int | None = option(
+        None, "R", "run Akar & Sezer's greedy search for two groups that share R neurons", ge=0
+    )
+    shape: ShapeOption | None = like(Spec, "shape")
+    time_limit: float | None = like(Spec, "time_limit")
+    seed: int = like(Spec, "seed")
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.max_group and self.shared_rows is not None:
+            raise ValueError("the greedy search of `shared_rows` knows no `max_group`")
+        return self
+
+
+class CompareOptions(Options):
+    """What to set side by side."""
+
+    methods: Words | None = option(
+        None, "A,B,…", "the rules and objectives, or the solvers, to run (default: all of them)"
+    )
+    solvers: bool = option(False, "", "compare the back ends, not the methods")
+
+
+class SweepOptions(Options):
+    """What to vary."""
+
+    vary: tuple[str, ...] = option(
+        (), "NAME=A,B,…", "an option, or count (of patterns), with its values; repeat it for more"
+    )
+
+
+class ExportOptions(Options):
+    """What to write."""
+
+    format: Literal["csv", "mat", "graphml", "ising", "hex", "bnet", "mps"] | None = option(
+        None, "", "the format (default: by the output's suffix)"
+    )

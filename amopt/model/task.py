@@ -1,0 +1,29 @@
+"""What a network must do."""
+
+from dataclasses import dataclass
+
+from amopt.model.patterns import Patterns
+from amopt.typedefs import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """In each state, each neuron's field must lie on the side that its target names.
+
+    Attributes
+    ----------
+    states, targets
+        (s, n) booleans: from states[k], one step must lead to targets[k].
+    pattern
+        For each state, the row of the user's patterns that it stands for.
+    """
+
+    states: Array
+    targets: Array
+    pattern: Array
+
+    @classmethod
+    def storage(cls, patterns: Patterns) -> "Task":
+        """Each distinct pattern asks for itself."""
+        on = patterns.on[patterns.distinct]
+        return cls(on, on, patterns.distinct)

@@ -1,0 +1,50 @@
+"""`max_fan_in`: a bound on the number of others that each neuron listens to."""
+
+import numpy as np
+
+from amopt.programs.builder import Builder
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.limits.base import Limit
+from amopt.programs.variables import Variables
+from amopt.runtime.budget import spend
+from amopt.typedefs import Array
+
+
+class FanIn(Limit):
+    options = ("max_fan_in",)
+    discrete = True
+
+    def write(self, builder: Builder) -> None:
+        builder.limit_each_neuron("fan_in", builder.used, self.spec.fan_in)
+
+    def violated(self, rows: Inequalities, values: Array) -> Array:
+        return self.variables.part[self.variables.hears @ (values != 0) > self.spec.fan_in]
+
+    def project(self, values: Array) -> Array:
+        """Hard thresholding."""
+        if (self.variables.hears @ (values != 0)).max() <= self.spec.fan_in:
+            return values
+        kept = largest(self.variables, values, self.spec.fan_in)
+        return (values * kept).clip(self.variables.lower, self.variables.upper)
+
+
+def largest(variables: Variables, values: Array, fan_in: float) -> Array:
+    """A mask of the largest links that their neurons have room for, and of all the rest."""
+    size = np.where((variables.lower > 0) | (variables.upper < 0), np.inf, abs(values))
+    order, kept = np.argsort(-size, kind="stable"), ~variables.is_link
+    order = order[variables.is_link[order]]
+    if variables.parts == variables.n:  # no neuron takes another's room
+        spend(2e-7 * len(order))
+        order = order[np.argsort(variables.owner[order], kind="stable")]
+        owner = variables.owner[order]
+        kept[order[np.arange(len(order)) - np.searchsorted(owner, owner) < fan_in]] = True
+        return kept
+    spend(4e-6 * len(order))
+    by_variable, room = variables.hears.tocsc(), np.full(variables.n, float(fan_in))
+    for k in order.tolist():
+        span = slice(*by_variable.indptr[k : k + 2])
+        neurons, copies = by_variable.indices[span], by_variable.data[span]
+        if (room[neurons] >= copies).all():
+            room[neurons] -= copies
+            kept[k] = True
+    return kept

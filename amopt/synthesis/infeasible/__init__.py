@@ -1,0 +1,1 @@
+"""Why no network exists: conflicts, their explanations, and ways out."""

@@ -1,0 +1,106 @@
+"""Shrinking a proof to a minimal conflict: an irreducible infeasible subsystem (IIS)."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from amopt.errors import Unknown
+from amopt.programs import steps
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.limits import Tolerance
+from amopt.programs.point import Point
+from amopt.programs.program import Program
+from amopt.solvers.session import Session
+from amopt.synthesis.result import Refuted
+from amopt.synthesis.search.member import find_member
+from amopt.synthesis.search.milp import fits_a_milp
+
+
+@dataclass
+class Prover:
+    """Asks `find_member` about subsets of rows. `complete` says whether it always got an answer."""
+
+    session: Session
+    complete: bool = True
+
+    def refute(self, rows: Inequalities) -> Inequalities | None:
+        """Rows that provably fail, in each of their parts; or None."""
+        try:
+            if len(rows):
+                find_member(rows, self.session)
+        except Refuted as refuted:
+            return refuted.rows.on(rows.variables)
+        except Unknown:
+            self.complete = False
+        return None
+
+    def minimal(self, rows: Inequalities, proof: Inequalities) -> Inequalities:
+        """First the patterns, against every neuron of `rows`, and then the neurons."""
+        proof = proof.on(rows.variables)
+        if (pair := twins(rows)) is not None:
+            proof = self.refute(pair) or proof
+        proof = self._deletion(rows, smallest_part(proof), "state")
+        # A part that can store some patterns can store fewer of them, so one pass is enough.
+        others = rows.take(np.isin(rows.state, proof.state) & (rows.part != proof.part[0]))
+        while failed := self.refute(others):
+            for part in np.unique(failed.part):
+                own = others.take((others.part == part) & np.isin(others.state, proof.state))
+                if found := self.refute(own):
+                    proof = min(proof, self._deletion(rows, found, "state"), key=_size)
+            others = others.take(
+                np.isin(others.state, proof.state) & ~np.isin(others.part, failed.part)
+            )
+        return self._deletion(rows.take(np.isin(rows.state, proof.state)), proof, "neuron")
+
+    def _deletion(self, rows: Inequalities, proof: Inequalities, label: str) -> Inequalities:
+        """Chinneck's deletion filter on one part's states or neurons, in shrinking blocks."""
+        rows = rows.take(rows.part == proof.part[0])
+        size = len(items := np.unique(getattr(proof, label)))
+        while size > 1 and not self.session.budget.timed_out:
+            size = (size + 1) // 2
+            for first in range(0, len(items), size):
+                now = np.unique(getattr(proof, label))
+                rest = np.setdiff1d(now, items[first : first + size])
+                if len(rest) < len(now):
+                    proof = self.refute(rows.take(np.isin(getattr(rows, label), rest))) or proof
+            items = np.unique(getattr(proof, label))
+        return proof
+
+
+def limits_conflict(rows: Inequalities, session: Session) -> bool:
+    """Whether the limits leave no network, whatever it is to store."""
+    variables = rows.variables
+    zero = np.zeros(len(variables)).clip(variables.lower, variables.upper)
+    todo = Point(rows.take(rows.state < 0), zero).rounded().margins == -np.inf
+    first = rows.take(np.unique(rows.part, return_index=True)[1])
+    program = Program.over(replace(first, sign=0 * first.sign), "checking the limits")
+    program = replace(
+        program, limits=tuple(x for x in program.limits if not isinstance(x, Tolerance))
+    )
+    if variables.problem.spec.combinatorial:
+        program, todo = steps.with_integrality(program), todo & fits_a_milp(rows)
+    return "infeasible" in session.using("highs").solve(program.within(todo)).stops
+
+
+def smallest_part(rows: Inequalities) -> Inequalities:
+    sizes = np.bincount(rows.part)
+    return rows.take(rows.part == np.where(sizes, sizes, len(rows) + 1).argmin())
+
+
+def twins(rows: Inequalities) -> Inequalities | None:
+    """Two rows that are each other's negative: a neuron that cannot tell two patterns apart.
+
+    It is the plainest conflict, so it is preferred to whichever one a solver happens to give.
+    """
+    variables = rows.variables
+    # Whole numbers keep the sums exact. A chance collision fails the proof that follows.
+    noise = np.random.default_rng(0).integers(1, 2**36, len(variables)).astype(float)
+    sums = rows.apply(noise * ((variables.lower < 0) & (variables.upper > 0)))
+    order = np.lexsort((sums, abs(sums), rows.neuron))
+    a, b = order[:-1], order[1:]
+    found = np.flatnonzero((rows.neuron[a] == rows.neuron[b]) & (sums[a] == -sums[b]))
+    return rows.take(np.sort([a[found[0]], b[found[0]]])) if len(found) else None
+
+
+def _size(rows: Inequalities) -> tuple[int, int]:
+    return len(np.unique(rows.state)), len(np.unique(rows.neuron))

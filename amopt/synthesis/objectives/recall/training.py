@@ -1,0 +1,91 @@
+"""The search for the best recall within a feasible set."""
+
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from amopt.dynamics import KINDS
+from amopt.dynamics.surrogates import Surrogate
+from amopt.programs.inequalities import least
+from amopt.programs.tiles import Tiles
+from amopt.synthesis.objectives.recall import basins
+from amopt.synthesis.objectives.recall.probes import RecallLoss
+from amopt.synthesis.search.annealing import annealing
+from amopt.synthesis.search.feasible_set import FeasibleSet
+from amopt.synthesis.search.loop import Candidate, Schedule, descent, judged, search
+from amopt.typedefs import Array
+
+CHECKS = (0.3, 0.7, 1.0)  # shares of the training after which the real dynamics judge it
+WARM_UP = 0.01  # the share of the training over which its rate rises from zero
+PROJECTIONS = 4
+TRAINING_SHARE = 0.95  # of the work; the last check needs the rest
+BEFORE_ANNEALING = 0.15  # the same, where exact basins can be annealed afterwards
+SAMPLING_ERROR = 0.01  # by which the probes may rate an exactly better network lower
+
+
+def trained(feasible: FeasibleSet, may_lose_margin: bool = False) -> Candidate[float]:
+    """The score is the share of the probes that fail.
+
+    With `may_lose_margin`, graded dynamics get as small a margin as they like.
+    """
+    variables, budget = feasible.variables, feasible.session.budget
+    spec, n = variables.problem.spec, variables.n
+    values, surrogate = _start(feasible)
+    if may_lose_margin:
+        feasible = replace(feasible, min_margin=min(feasible.min_margin, surrogate.least_margin()))
+    rng = np.random.default_rng([spec.seed, 1])  # not the stream of the probes that are reported
+    loss = RecallLoss(variables.problem, surrogate, rng)
+    anneals = n <= basins.MAX_NEURONS and not spec.graded
+
+    part = feasible.member.part
+    size = np.sqrt(np.bincount(part, values**2) / np.bincount(part).clip(min=1))
+    rate = surrogate.rate * (size[part] + size.sum() / max(len(size), 1)) / 2
+    schedule = Schedule(
+        "training for recall",
+        4 * n * n + 300,  # small networks have learnt all that they can by then
+        CHECKS,
+        lambda done: rate * (min(1, 0.03 + done / WARM_UP) * (1 - done)),
+        PROJECTIONS,
+        whitens=True,
+    )
+    # On random patterns a graded network's bare start, with less margin, is hard to beat.
+    bare = replace(feasible, min_margin=feasible.min_margin / 3) if may_lose_margin else feasible
+    starts = (bare.project(values) for _ in range(spec.graded))
+    share = BEFORE_ANNEALING if anneals else TRAINING_SHARE
+    steps = descent(feasible, loss, values, schedule, budget.share(share))
+    best = search(feasible, loss, chain(starts, steps), goal=lambda failures: failures == 0)
+    if anneals:
+        exact = basins.Basins(variables, loss.most_flips)
+        found = search(
+            feasible,
+            exact,
+            annealing(feasible, exact, best.point, rng, budget),
+            judged(best.point, exact),
+        )
+        found = judged(found.point, loss)
+        best = found if found.score <= best.score + SAMPLING_ERROR else best
+    # A threshold neuron does the same at any scale; a graded one does not.
+    return best if spec.graded else best._replace(point=best.point.scaled_to_bounds())
+
+
+def _start(feasible: FeasibleSet) -> tuple[Array, Surrogate]:
+    """A regularised projection rule, and the stand-in to train it through."""
+    variables, inputs = feasible.variables, feasible.member.rows.states
+    problem, tiles = variables.problem, Tiles(variables, inputs)
+    kind, targets = (
+        KINDS[problem.spec.dynamics].surrogate,
+        np.where(problem.task.targets, 1.0, -1.0),
+    )
+    gram = inputs @ inputs.T
+    dual = np.linalg.solve(gram + kind.ridge * variables.n * np.eye(len(gram)), targets)
+    values = tiles.correlate(dual.T, inputs.T)
+    alignment = float(np.mean(targets * (gram @ dual)))
+    values[variables.is_loop] = kind.diagonal(values[variables.is_loop], alignment)
+    values = np.where(values > 0, values * (variables.upper > 0), values * (variables.lower < 0))
+    peaks = (-least(-abs(values), variables.part_of, variables.parts)).clip(min=1e-3)
+    fields = tiles.table(values) @ inputs.T
+    surrogate, scale = kind.fitted(
+        fields, peaks[variables.part], variables.unit, problem.patterns.states
+    )
+    return values * scale[variables.owner], surrogate

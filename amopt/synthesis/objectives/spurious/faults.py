@@ -1,0 +1,113 @@
+"""A network's spurious states and cycles, and the rows that keep them away."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from amopt.analysis.attractors import Count
+from amopt.analysis.census import census
+from amopt.analysis.counting import Elimination, TooLarge
+from amopt.analysis.sampling import affordable
+from amopt.analysis.search import find_fixed_points
+from amopt.dynamics.base import CYCLE, iterate
+from amopt.model.network import Network
+from amopt.model.patterns import bits, distinct_rows, find_rows
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.variables import Variables
+from amopt.typedefs import Array
+
+CENSUS_UP_TO = 12  # neurons; above it, cycles are sampled
+COUNT_WORK = 3e6  # partial states of an exact count
+SAMPLE = 1500  # the most spurious states that are drawn or searched for at a time
+STRAY_WEIGHT = 3  # a third as many runs look for cycles as for spurious states
+RUN_STEPS = 130  # enough for Brent's method to see any cycle of up to 64 states
+
+
+class Moves(NamedTuple):
+    """Unwanted steps from `states` to `targets`, as booleans. A spurious state steps to itself."""
+
+    states: Array
+    targets: Array
+
+    @classmethod
+    def none(cls, n: int) -> "Moves":
+        return cls(np.zeros((0, n), bool), np.zeros((0, n), bool))
+
+    def union(self, other: "Moves") -> "Moves":
+        both = distinct_rows(np.vstack([np.hstack(self), np.hstack(other)]))
+        return Moves(*np.hsplit(both, 2))
+
+    def take(self, chosen: Array) -> "Moves":
+        return Moves(self.states[chosen], self.targets[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class Faults:
+    """`cycling` is the share of runs that never settle, and `strays` are states of such runs.
+
+    `moves` has a sample of the spurious states and of the cycles' steps.
+    """
+
+    spurious: Count
+    cycling: float
+    moves: Moves
+    strays: Array
+
+    @property
+    def rank(self) -> tuple[bool, int, float]:
+        """Lower is better. A search's lower bound cannot beat an exact count.
+
+        A search finds nothing in a network that never settles, so there such runs count too.
+        """
+        count, exact = self.spurious
+        return not exact, count if exact else count + STRAY_WEIGHT * len(self.strays), self.cycling
+
+    def __lt__(self, other: "Faults") -> bool:
+        return self.rank < other.rank
+
+
+def find_faults(network: Network, known: Moves, rng: np.random.Generator, count: bool) -> Faults:
+    """If `count` is off or too costly, a search stands in, helped by the `known` states."""
+    gates, n = network.system.gates, network.n
+    most = affordable(network, SAMPLE, work=2e7)
+    try:
+        total, fixed = Elimination.of(network).states(most, COUNT_WORK if count else 0, rng)
+        spurious = Count(total - len(network.memories.distinct), True)
+    except TooLarge:
+        alive = known.states[gates.keep(known.states)]
+        fixed = distinct_rows(np.vstack([find_fixed_points(network, most, rng), alive]))
+        spurious = Count(int((find_rows(fixed, network.memories.on) < 0).sum()), False)
+    fixed = fixed[find_rows(fixed, network.memories.on) < 0]
+
+    if not network.system.cycles_on_corners:
+        return Faults(spurious, 0.0, Moves(fixed, fixed), fixed[:0])
+    if n <= CENSUS_UP_TO and not network.graded:
+        found = census(network)
+        cycling = found.sizes[found.lengths > 1].sum() / 2**n
+        strays = on_cycles = bits(found.codes[found.lengths > 1], n)
+    else:  # always the same starts, so that networks compare on equal terms
+        end = iterate(
+            gates.all_at_once,
+            np.random.default_rng(0).random((most // STRAY_WEIGHT, n)) < 0.5,
+            RUN_STEPS,
+        )
+        strays, on_cycles = end.states[end.kind >= CYCLE], end.states[end.kind == CYCLE]
+        cycling = len(strays) / len(end.kind)
+    # A cycle breaks at any of its steps, and some may be forced.
+    along = [on_cycles]
+    along += (gates.all_at_once(along[-1]) for _ in range(3))
+    moves = Moves(np.vstack([fixed, *along[:-1]]), np.vstack([fixed, *along[1:]]))
+    return Faults(spurious, float(cycling), moves, strays)
+
+
+def cuts(variables: Variables, values: Array, moves: Moves) -> Inequalities:
+    """For each move that these values do not make, the neuron that objects most must go on."""
+    signs = np.where(moves.targets, 1.0, -1.0)
+    agreement = signs * (variables.matrix(values) @ variables.inputs(moves.states).T).T
+    state = np.flatnonzero(agreement.min(axis=1) < -1e-9)
+    neuron = agreement[state].argmin(axis=1)
+    inputs = variables.inputs(moves.states)
+    return Inequalities(
+        variables, inputs, neuron, state, -signs[state, neuron], inputs[state, neuron]
+    )

@@ -1,0 +1,108 @@
+"""From real weights to weights on a grid: round, and repair what the rounding lost."""
+
+import numpy as np
+
+from amopt.programs.inequalities import least
+from amopt.programs.limits import Quantization
+from amopt.programs.point import ZERO_MARGIN, Point
+from amopt.programs.program import Program
+from amopt.programs.system import System
+from amopt.runtime.budget import Budget, spend
+from amopt.runtime.progress import report
+from amopt.typedefs import Array
+
+SHARPNESS = 0.8  # of the exponential loss, for each step of the grid
+BREAKOUT = 0.3  # how much a row that stays short gains in weight
+MEMORY = 0.998  # how slowly it loses that again
+LEAST_STEPS = 20  # of a repair, even when the work has run out: a network in hand comes first
+SHRINKS = 0.9 ** np.arange(1, 8)  # scales to try where rounding breaks a user's constraints
+
+
+def repaired(point: Point, margin: float, steps: int, budget: Budget) -> Point:
+    """Single steps on the grid, until every part has that margin within the limits.
+
+    The steps lower Σ weight · exp(−β · slack of a row). Rows that stay short gain weight, which
+    leads out of local minima (Morris's breakout method). Terms are 0 or ±1, so a step's exact
+    effect takes two products. Connections that a design has left out stay out.
+    """
+    if not point.variables.problem.spec.discrete or point.reaches(margin).all():
+        return point
+    todo = ~point.reaches(margin)
+    rows = point.rows.within(todo)
+    own = Point(rows, point.values).on(point.support() if point.exact else point.variables)
+    found = own.at(_walk(own, margin, steps, budget)).on(point.variables).rounded()
+    return point.mixed(found.values, todo & (point.at(found.values).margins >= point.margins))
+
+
+def _walk(point: Point, margin: float, steps: int, budget: Budget) -> Array:
+    rows, variables, system = (
+        point.rows,
+        point.variables,
+        System(Program.over(point.rows, "", margin)),
+    )
+    grid, values, best = Quantization(variables), point.values.copy(), point.values.copy()
+    moves = np.stack([grid.up(values), grid.down(values)]) - values
+    if not moves.any():
+        return values
+    beta = SHARPNESS / np.median(abs(moves[moves != 0]))
+    weight, reached = np.ones(len(system.neuron)), np.full(variables.parts, -np.inf)
+    jitter = 1 + 1e-6 * np.random.default_rng(0).random(len(values))  # breaks ties
+    for count in range(steps):
+        spend(2e-4 + 7e-8 * len(values) + 2e-8 * len(weight))
+        slack = system.slack(values) + ZERO_MARGIN / 10
+        worst = least(slack, system.part, variables.parts)
+        # Keeping the limits ranks above any margin.
+        broken = least(slack[len(rows) :], system.part[len(rows) :], variables.parts).clip(max=0)
+        rank = worst + 1e6 * broken
+        np.copyto(best, values, where=(rank > reached)[point.part])
+        reached = np.maximum(reached, rank)
+        if reached.min() >= 0 or budget.timed_out or (budget.exhausted and count >= LEAST_STEPS):
+            break
+        pressure, price = system.split(weight * np.exp(-beta * (slack - worst[system.part])))
+        pull, load = rows.transposed(pressure), rows.absolute.transposed(pressure)
+        growth = np.exp((beta * moves).clip(-30, 30))
+        gains = (growth - 1 / growth) / 2 * pull - ((growth + 1 / growth) / 2 - 1) * load
+        if price is not None:
+            sizes = abs(values + moves - system.kink) - abs(values - system.kink)
+            gains -= price * np.expm1((beta * sizes).clip(-30, 30))
+        gain = gains.max(axis=0) * jitter
+        # Only neurons that are short, or share a weight with one that is, have reason to move.
+        short = np.bincount(system.neuron, slack < 0, variables.n) > 0
+        involved = np.bincount(variables.variable, short[variables.neuron], len(values)) > 0
+        gain[~involved | (reached >= 0)[point.part]] = 0
+        # A step is taken if it is the best for each of its neurons, so that steps never interact.
+        top = -least(-gain[variables.variable], variables.neuron, variables.n)
+        beaten = gain[variables.variable] < top[variables.neuron]
+        chosen = (gain > 0) & (np.bincount(variables.variable, beaten, len(values)) == 0)
+        values[chosen] += moves[gains[:, chosen].argmax(axis=0), chosen]
+        moves = np.stack([grid.up(values), grid.down(values)]) - values
+        stuck = (top <= 0)[system.neuron] & (slack < 0)
+        weight = 1 + (weight * (1 + BREAKOUT * stuck) - 1).clip(max=1e6) * MEMORY
+    return best
+
+
+def rounded(real: Point, margin: float, steps: int, budget: Budget) -> Point:
+    """Rounded and repaired. Repairs cannot read a user's constraints, so smaller scales follow."""
+    point = repaired(real.rounded(), margin, steps, budget)
+    for scale in SHRINKS if real.variables.problem.spec.constraints else ():
+        if point.margin == -np.inf:
+            point = repaired(real.at(scale * real.values).rounded(), margin, steps, budget)
+    return point
+
+
+def climbed(point: Point, highest: float, budget: Budget) -> Point:
+    """Repair for ever larger margins, up to `highest`, until an attempt gains nothing."""
+    variables, margins = point.variables, point.margins
+    step = Quantization(variables).margin_step or highest / 200
+    steps = int(np.clip(3e7 / (len(variables) + len(point.rows)), 200, 1500))
+    hopeful = np.isfinite(margins)  # a part that breaks a limit does not hold the others back
+    now = margins[hopeful].min(initial=np.inf)
+    while now < highest - ZERO_MARGIN and not budget.exhausted:
+        unit = variables.unit
+        report(f"repairing rounded weights: {now * unit:.5g} of {highest * unit:.5g}")
+        aim = now + step * max(1, (highest - now) / step // 3)
+        point = repaired(point, min(aim, highest), steps, budget)
+        before, now = now, point.margins[hopeful].min()
+        if now <= before + ZERO_MARGIN:
+            break
+    return point

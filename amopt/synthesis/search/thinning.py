@@ -1,0 +1,74 @@
+"""The cheapest set of connections that keeps a margin."""
+
+import numpy as np
+
+from amopt.programs import steps
+from amopt.programs.point import SOLVER_ZERO, Point
+from amopt.programs.program import Program
+from amopt.programs.search_terms import Cardinality, Distance
+from amopt.runtime.progress import report
+from amopt.solvers.session import Session
+from amopt.synthesis.convex.margin import SOLVER_TOLERANCE, maximize_margin
+from amopt.synthesis.search.limited import ROUGH
+from amopt.synthesis.search.milp import fits_a_milp
+from amopt.synthesis.search.pruning import KEPT, pruned
+from amopt.synthesis.search.rounding import repaired
+from amopt.typedefs import Array
+
+REWEIGHTINGS = 4
+REPAIR_STEPS = 300
+MILP_SHARES = (0.3, 0.9)  # of the work, for a first pass over the parts and one over the rest
+
+
+def thinned(point: Point, price: Array, margin: float, session: Session) -> tuple[Point, int]:
+    """A point with that margin whose nonzero variables cost least, and a lower bound on the cost.
+
+    Reweighted L1 programs (Candès, Wakin and Boyd, 2008) give the start, and a MILP for each part
+    improves it.
+    """
+    rows, variables = point.rows, point.variables
+    safe = min(margin * (1 + SOLVER_TOLERANCE), point.margin)
+
+    def costs(candidate: Point) -> Array:
+        return np.bincount(point.part, price * (candidate.values != 0), variables.parts)
+
+    def cheaper(best: Point, values: Array) -> Point:
+        unused = (price > 0) & (abs(values) < SOLVER_ZERO)
+        found = Point(rows, values).on(variables.only(~unused)).rounded()
+        found = repaired(found, margin, REPAIR_STEPS, session.budget)
+        if not variables.scaled and (short := ~found.reaches(margin)).any():
+            # Cutting tiny values to zero cost a little margin.
+            again = Point(found.rows.within(short), found.values).on(found.support())
+            found = found.or_better(
+                maximize_margin(again, session, margin / 2)[0].on(found.variables).values
+            )
+        found = best.at(found.on(variables).values)
+        return best.mixed(found.values, found.reaches(margin) & (costs(found) < costs(best)))
+
+    # The programs below are slow for large parts, so those are pruned by size first.
+    thin, brief = point.relaxed(), session.share(0.5)
+    while not fits_a_milp(rows).all() and thin.margins.max() >= safe and not brief.budget.exhausted:
+        if not (degree := thin.variables.hears.sum(axis=1).max()):
+            break
+        thin = maximize_margin(pruned(thin, int(KEPT * degree), brief), brief.loosened(5 * ROUGH))[
+            0
+        ]
+        point = cheaper(point, thin.on(variables).values)
+
+    program, size = Program.over(rows, "thinning the connections", safe), np.ones(len(price))
+    for _ in range(REWEIGHTINGS):
+        values = session.solve(
+            program.extended(Distance(np.zeros(len(price)), price / size))
+        ).values
+        point, size = cheaper(point, values), abs(values) + 0.1 * min(safe, 1)
+
+    program = steps.with_integrality(Program.over(rows, "proving the fewest connections", margin))
+    proved = np.zeros(variables.parts)
+    for share in MILP_SHARES:
+        todo = (proved < costs(point)) & fits_a_milp(rows)
+        report(f"{program.name}: {costs(point).sum():.0f}, of at least {proved.sum():.0f}")
+        counted = program.extended(Cardinality(price), start=point.values)
+        solution = session.share(share).solve(counted.within(todo))
+        point = cheaper(point, solution.values)
+        proved = np.maximum(proved, np.ceil(-solution.proved - 1e-6))
+    return point, int(np.minimum(proved, costs(point)).sum())
