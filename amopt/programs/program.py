@@ -22,8 +22,8 @@ class Program:
 
     The margin t is a variable if `maximizes_margin`, and zero otherwise. A row with an infinite
     price has no shortfall. `limits` ask for more. A solver may begin at the values `start`. Of the
-    margins, only the least is wanted, among the parts that can reach `useful_margin`. An iterative
-    method may stop at the relative `gap`.
+    margins, only the least is wanted, among the parts that can reach `useful_margin`, and only up
+    to `enough_margin`. An iterative method may stop at the relative `gap`.
     """
 
     name: str
@@ -39,6 +39,7 @@ class Program:
     limits: tuple[Extension, ...] = ()
     is_discrete: bool = False
     useful_margin: float = -np.inf
+    enough_margin: float = np.inf
     gap: float = 0.0
 
     @classmethod

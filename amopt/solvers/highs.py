@@ -15,7 +15,7 @@ from amopt.solvers.contract import Answer, Solution, Stop
 
 SMALL = 400  # rows up to which simplex and active-set methods beat interior points
 WATCHED = 50_000  # terms above which an LP can be interrupted; callbacks slow short solves down
-ROOT_LOOKS = 30
+ROOT_LOOKS, ROOT_TERMS = 30, 25_000  # a MILP looks at its limits more often in a larger program
 # The older "pdlp" prints to standard output and cannot be interrupted.
 METHODS: dict[str, dict[str, Any]] = {
     "simplex": {"solver": "simplex"},
@@ -63,8 +63,8 @@ def work_of(terms: int, simplex: int = 0, interior: int = 0, looks: int = 0) -> 
     The first looks come between rounds of cuts and heuristics at the root, the rest between nodes.
     """
     root, tree = min(looks, ROOT_LOOKS), max(looks - ROOT_LOOKS, 0)
-    milp = root * (2e-4 + 6e-6 * terms) + tree * (4e-4 + 6e-8 * terms)
-    return 4e-4 + 2e-7 * terms + simplex * (4e-6 + 3e-9 * terms) + interior * 1e-6 * terms + milp
+    milp = root * (1e-3 + 6e-6 * min(terms, ROOT_TERMS)) + tree * (4e-4 + 6e-8 * terms)
+    return 4e-4 + 2e-7 * terms + simplex * (4e-6 + 3e-9 * terms) + interior * 2e-7 * terms + milp
 
 
 def _methods(block: Block, method: str) -> list[dict[str, Any]]:
@@ -118,8 +118,8 @@ def _run(block: Block, options: dict[str, Any], work: float, cancelled: Event) -
     x = np.array(found.col_value) if found.value_valid else None
     duals = np.array(found.row_dual) if found.dual_valid else None
     claim = info.mip_dual_bound if stop in ("solved", "limit") else -np.inf
-    pivots = max(info.simplex_iteration_count, 0) + 10 * max(info.qp_iteration_count, 0)
-    counts = (0, 0, looks + 5) if is_milp else (pivots, max(info.ipm_iteration_count, 0), 0)
+    pivots = max(info.simplex_iteration_count, 0) + 3 * max(info.qp_iteration_count, 0)
+    counts = (0, 0, looks + 1) if is_milp else (pivots, max(info.ipm_iteration_count, 0), 0)
     return answer(block, stop, x, duals, claim)._replace(work=work_of(terms, *counts))
 
 

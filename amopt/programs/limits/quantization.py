@@ -33,6 +33,16 @@ class Quantization(Limit):
     def project(self, values: Array) -> Array:
         return self._moved(values, values, Scale.nearest)
 
+    def nearest(self, values: Array, at: Array) -> Array:
+        """`project`, for the values of just those variables."""
+        variables = self.variables
+        held = values * variables.unit + variables.leak[at]
+        for kind, scale in variables.scaled:
+            held = np.where(kind[at], scale.nearest(held), held)
+        return ((held - variables.leak[at]) / variables.unit).clip(
+            variables.lower[at], variables.upper[at]
+        )
+
     def up(self, values: Array) -> Array:
         return self._moved(values + NUDGE, values + REAL_STEP, Scale.above)
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from amopt.programs.program import Program
 from amopt.programs.system import System
-from amopt.runtime.budget import Budget
 from amopt.typedefs import Array
 
 
@@ -56,12 +55,6 @@ def ascend(program: Program, duals: Array | None = None, bold: bool = False) -> 
         move = following - duals
         age = 0 if (ahead - following) @ move > 0 else age + 1
         duals, ahead = following, following + age / (age + 3) * move
-
-
-def climb(program: Program, duals: Array | None, steps: int, budget: Budget) -> Iterate:
-    """The iterate after that many steps, or when the time is up."""
-    points = enumerate(ascend(program, duals), 1)
-    return next(point for count, point in points if count >= steps or budget.timed_out)
 
 
 def residuals(duals: Array, shortfall: Array, price: Array) -> Array:

@@ -5,15 +5,16 @@ from itertools import islice
 
 import numpy as np
 
-from amopt.programs.point import Point
+from amopt.programs.limits import Limit
 from amopt.programs.program import Program
 from amopt.programs.system import System
 from amopt.runtime.budget import Budget
 from amopt.runtime.progress import report
 from amopt.solvers import highs
 from amopt.solvers.contract import Solution, Solver, merged
-from amopt.solvers.native import newton
-from amopt.solvers.native.ascent import ascend, climb, residuals
+from amopt.solvers.native import active_set, newton
+from amopt.solvers.native.ascent import ascend, residuals
+from amopt.solvers.native.first_order import first_order, roughly, splits
 from amopt.solvers.native.saddle import LOOK_EVERY, primal_dual
 from amopt.typedefs import Array
 
@@ -21,6 +22,10 @@ EXACT = 1e-10
 TINY = 3000  # terms of a coupled program up to which HiGHS is as quick
 SMALL = 1500  # coupled rows up to which the answer is exact, whatever the default gap allows
 FEW = 0.02  # a share of the rows that is cheaper to give to HiGHS than to iterate on
+QUICK_ROUNDS, QUICK_STEPS = 12, 6  # of a first attempt at the inequalities
+WARM_STEPS = 20  # of splitting, before an exact method
+ROUGH_ENOUGH = 1e-3  # a gap from which a first-order answer may stand
+MANY_ROWS = 24  # of one neuron, beyond which DAQP beats Newton's method on many neurons at once
 HIGHS_TERMS = 5e6  # the largest coupled program that HiGHS could finish in minutes
 
 
@@ -49,12 +54,13 @@ def quick_values(program: Program, budget: Budget) -> Array:
     They recall much better than an LP's vertex. Parts left without a margin need a real solver.
     """
     rows = program.rows
-    smooth = replace(program, curvature=rows.variables.copies.astype(float))
-    for count, point in enumerate(islice(ascend(smooth), 60)):
-        short = point.shortfall > program.row_lower / 2
-        if budget.timed_out or (count % 3 == 2 and _share(program, rows.part[short]) < FEW / 4):
+    method = first_order(replace(program, curvature=rows.variables.copies.astype(float)))
+    for _ in range(QUICK_ROUNDS):
+        values = method.advance(QUICK_STEPS, budget, program.cost, program.row_lower)[0]
+        short = rows.apply(values) < program.row_lower / 2
+        if budget.timed_out or _share(program, rows.part[short]) < FEW / 4:
             break
-    return point.values
+    return values
 
 
 def _on(
@@ -116,17 +122,20 @@ def _margin_single(program: Program, budget: Budget) -> Solution:
 
     Any values that reach their margin clear the others, and a short least-norm ascent finds such.
     """
-    rows, system, best = program.rows, System(program), Solution.nothing(program)
+    rows, best = program.rows, Solution.nothing(program)
     best = best._replace(duals=np.ones(len(rows)))
     margins, bounds = np.full(program.parts, -np.inf), program.bounds(best.duals)
-    todo, duals = best.stops == "limit", None
+    todo, limits = best.stops == "limit", [x for x in program.limits if isinstance(x, Limit)]
 
     def level() -> float:
-        return float(bounds[bounds >= program.useful_margin].min(initial=np.inf))
+        return float(bounds[bounds >= program.useful_margin].min(initial=program.enough_margin))
 
     def keep(values: Array, duals: Array, proved: Array) -> None:
-        point = Point(rows, values).within_limits().scaled_to_bounds() if program.limits else None
-        values, found = (point.values, point.margins) if point else (values, program.slack(values))
+        for limit in limits:
+            values = limit.project(values)
+        found = program.slack(values)
+        for limit in limits:
+            found[limit.violated(rows, values)] = -np.inf
         np.copyto(best.values, values, where=(found > margins)[program.part])
         np.copyto(best.duals, duals, where=(proved < bounds)[rows.part])
         np.maximum(margins, found, out=margins)
@@ -148,30 +157,32 @@ def _margin_single(program: Program, budget: Budget) -> Solution:
         keep(exact.values, exact.duals, exact.margin_bounds(program))
         is_worth_it = todo.sum() > max(batch, FEW * len(todo) * 60 / np.bincount(rows.part).max())
         if is_worth_it and np.isfinite(level()):
-            aim = program.row_lower + level() * (1 + 0.1 / batch)
-            curvature = rows.variables.copies.astype(float)
-            smooth = replace(program, row_lower=aim, curvature=curvature, maximizes_margin=False)
-            point = climb(smooth, duals, min(15 * batch, 200), budget)
-            duals = point.duals.clip(min=0)
-            keep(point.values, duals[: len(rows)], system.bounds(duals))
+            own, curvature = todo[rows.part], rows.variables.copies.astype(float)
+            smooth = replace(program.take(own), curvature=curvature, maximizes_margin=False)
+            aim = smooth.row_lower + level() * (1 + 0.1 / batch)
+            values, duals = roughly(replace(smooth, row_lower=aim), min(15 * batch, 200), budget)
+            everyones = np.zeros(len(rows))
+            everyones[own] = duals[: len(smooth.rows)]
+            keep(values, everyones, System(smooth).bounds(duals))
         batch *= 2
     return best._replace(stops=np.where(todo, "limit", "solved"), proved=bounds)
 
 
 def _norm_single(program: Program, budget: Budget) -> Solution:
-    rows = program.rows
-    tolerance = EXACT * (abs(program.row_lower).max() or 1.0)
-    # Where neurons share one matrix product, hundreds of steps cost less than one of Newton's.
-    steps = min(4 * len(rows.states), 400) if rows.is_dense else 1
-    for count, (duals, values, shortfall) in enumerate(ascend(program), 1):  # noqa: B007
-        if count % 20 == 0 or count >= steps:
-            unsolved = rows.part[residuals(duals, shortfall, program.price) > tolerance]
-            share = _share(program, unsolved)
-            report(program.name, 1 - share, 1)
-            if count >= steps or share < 5 * FEW or budget.exhausted:
-                break
-    todo = np.bincount(unsolved, minlength=program.parts) > 0
-    todo &= ~newton.finish(program, todo, values, duals, tolerance, budget)
+    """A first-order method finds the rows that bind, and an exact one finishes from there."""
+    rows, scale = program.rows, abs(program.row_lower).max() or 1.0
+    todo = np.bincount(rows.part, minlength=program.parts) > 0
+    values, duals = np.zeros(len(program.lower)), np.zeros(len(rows))
+    if splits(program):
+        values, duals = roughly(program, WARM_STEPS, budget)
+    if program.gap >= ROUGH_ENOUGH and splits(program):
+        errors = residuals(duals, program.row_lower - rows.apply(values), program.price)
+        todo = np.bincount(rows.part, errors > program.gap * scale, program.parts) > 0
+    soft = np.bincount(rows.part, np.isfinite(program.price), program.parts) > 0
+    many = np.bincount(rows.part, minlength=program.parts) > MANY_ROWS
+    for method, parts in ((active_set, many & ~soft), (newton, soft | ~many)):
+        if (todo & parts).any():
+            todo &= ~method.finish(program, todo & parts, values, duals, EXACT * scale, budget)
     return _found(program, values, duals, ~todo)
 
 

@@ -52,7 +52,7 @@ def finish(
 ) -> Array:
     """Improve `values` and `duals` in place for the parts in a mask. Returns those now solved."""
     solved = np.zeros(program.parts, bool)
-    for rows in _batches(program, parts):
+    for rows in batches(program, parts):
         report(program.name, solved.sum(), parts.sum())
         if budget.exhausted:
             break
@@ -64,7 +64,7 @@ def finish(
     return solved
 
 
-def _batches(program: Program, parts: Array) -> Iterator[Array]:
+def batches(program: Program, parts: Array) -> Iterator[Array]:
     """Tables of row numbers, with a line for each part."""
     part = program.rows.part
     order = np.flatnonzero(parts[part])

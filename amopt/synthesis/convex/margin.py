@@ -9,11 +9,13 @@ from amopt.programs.limits import Tolerance
 from amopt.programs.point import ZERO_MARGIN, Point
 from amopt.programs.program import Program
 from amopt.solvers.contract import Solution, merged
+from amopt.solvers.native.first_order import roughly
 from amopt.solvers.session import Session
 from amopt.typedefs import Array
 
 GAP_SHARE = 0.7  # of the gap that step 3 may give up; its own inaccuracy needs the rest
 SOLVER_TOLERANCE = 1e-7  # relative
+ABOVE, START_STEPS = 1.02, 50  # a rough answer aims a little high, so that it gets there
 
 
 def maximize_margin(point: Point, session: Session, useful: float = -np.inf) -> tuple[Point, Array]:
@@ -66,7 +68,13 @@ def _solve(program: Program, session: Session) -> Solution:
     broken = Point(program.rows, relaxed.values).margins == -np.inf
     if not broken.any():
         return relaxed
-    solution = merged(program, relaxed, broken, session.solve(program.within(broken)))
     if not program.maximizes_margin:
-        return solution
-    return solution._replace(proved=np.minimum(solution.proved, relaxed.margin_bounds(program)))
+        return merged(program, relaxed, broken, session.solve(program.within(broken)))
+    bounds = relaxed.margin_bounds(program)
+    enough = bounds[bounds >= program.useful_margin].min(initial=np.inf)
+    again = replace(program.within(broken), enough_margin=enough)
+    if 0 < enough < np.inf:  # the least weights with that margin have about the least errors too
+        smooth = replace(steps.least_norm(again.rows, ABOVE * enough), limits=())
+        again = replace(again, start=roughly(smooth, START_STEPS, session.budget)[0])
+    solution = merged(program, relaxed, broken, session.solve(again))
+    return solution._replace(proved=np.minimum(solution.proved, bounds))

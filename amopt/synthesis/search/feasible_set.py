@@ -1,5 +1,6 @@
 """The weights that keep every limit and a given margin."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from amopt.programs import steps
 from amopt.programs.limits import Quantization
 from amopt.programs.point import ZERO_MARGIN, Point
 from amopt.programs.variables import Variables
-from amopt.solvers.native.ascent import climb
+from amopt.solvers.native.first_order import first_order, roughly
 from amopt.solvers.registry import DEFAULT
 from amopt.solvers.session import Session
 from amopt.synthesis.convex.margin import maximize_margin
@@ -72,15 +73,13 @@ class FeasibleSet:
         """On the grid, if there is one."""
         return Quantization(self.variables).project(values) if self.variables.scaled else values
 
-    def project_roughly(
-        self, values: Array, duals: Array | None, count: int
-    ) -> tuple[Array, Array]:
-        """A few steps of dual ascent towards the nearest real point. Pass its duals to the next
-        call.
-        """
-        program = steps.nearest(self.member.rows, values, self.min_margin)
-        found = climb(program, duals, count, self.session.budget)
-        return found.values, found.duals.clip(min=0)
+    def rough_projection(self, count: int) -> Callable[[Array], Array]:
+        """A function that takes a few steps towards the nearest real point, from the last duals."""
+        program = steps.nearest(self.member.rows, self.member.values, self.min_margin)
+        method, budget = first_order(program), self.session.budget
+        return lambda values: method.advance(
+            count, budget, -program.curvature * values, program.row_lower
+        )[0]
 
     def project(self, values: Array) -> Point:
         """A point of the set near these values. A part for which none is found is the member's."""
@@ -110,9 +109,10 @@ class FeasibleSet:
         if far.any():
             program = steps.nearest(rows.within(far), point.values, margin)
             if program.limits and all(program.norm_rows):
-                found = climb(program, None, ROUGH_STEPS, self.session.budget).values
-            else:
-                solution = self.session.unmetered().solve(program)
+                found = roughly(program, ROUGH_STEPS, self.session.budget)[0]
+            else:  # weights that will be rounded need not be exact
+                session = self.session.loosened(ROUGH) if self.variables.scaled else self.session
+                solution = session.unmetered().solve(program)
                 found, far = solution.values, far & (solution.stops == "solved")
             point = point.mixed(found, far).within_limits()
         if self.member.variables.scaled:  # repair is gentler than a pull towards the interior

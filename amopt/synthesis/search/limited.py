@@ -14,7 +14,7 @@ from amopt.programs.point import ZERO_MARGIN, Point
 from amopt.programs.program import Program
 from amopt.programs.search_terms import Distance
 from amopt.runtime.progress import report
-from amopt.solvers.native.ascent import climb
+from amopt.solvers.native.first_order import roughly
 from amopt.solvers.session import Session
 from amopt.synthesis.convex.margin import maximize_margin, minimize_norm
 from amopt.synthesis.search.milp import branch_and_bound, cleaned, fits_a_milp
@@ -53,9 +53,10 @@ def raise_margin(
     if spec.max_fan_in is not None:
         thin = pruned(real, spec.fan_in, session.share(0.5))
         real = maximize_margin(thin, session.share(0.5), useful)[0].scaled_to_bounds().on(variables)
-    point = rounded(real, useful, REPAIR_STEPS // 5, session.budget.share(0.3))
+    hope = min(bounds[hopeful].min(), enough)
+    point = rounded(real, useful, REPAIR_STEPS // 5, session.budget.share(0.3), hope)
     if spec.discrete:
-        point = climbed(point, min(bounds[hopeful].min(), enough), session.budget.share(0.6))
+        point = climbed(point, hope, session.budget.share(0.6))
     best = best.or_better(point.values)
     return branch_and_bound(best, bounds, session, useful, enough)
 
@@ -98,7 +99,7 @@ def _smooth(real: Point, margin: float, session: Session) -> Point:
     point = real.mixed(solution.values, solution.stops == "solved")
     if (broken := point.margins == -np.inf).any() and not program.limits:
         nearest = steps.nearest(real.rows.within(broken), point.values, margin)
-        point = point.mixed(climb(nearest, None, ROUGH_STEPS, session.budget).values, broken)
+        point = point.mixed(roughly(nearest, ROUGH_STEPS, session.budget)[0], broken)
     return point.within_limits()
 
 

@@ -93,7 +93,8 @@ def descent(
     """
     variables, part = feasible.variables, feasible.member.part
     tiles, sizes = Tiles(variables, feasible.member.rows.states), np.bincount(part).clip(min=1)
-    momentum, squares, duals = np.zeros(len(values)), np.zeros(len(sizes)), None
+    momentum, squares = np.zeros(len(values)), np.zeros(len(sizes))
+    project_roughly = feasible.rough_projection(schedule.projections)
     checks, work = list(schedule.checks), budget.work_left
     for count in range(schedule.steps + 1 if len(values) and work else 0):
         done = 1.0 if budget.exhausted else count / schedule.steps
@@ -113,5 +114,4 @@ def descent(
         momentum = MOMENTUM * momentum + (1 - MOMENTUM) * gradient
         squares = MEMORY * squares + (1 - MEMORY) * np.bincount(part, gradient**2) / sizes
         size = np.sqrt(squares / (1 - MEMORY ** (count + 1))) + 1e-30
-        target = values - schedule.rate(done) * momentum / size[part]
-        values, duals = feasible.project_roughly(target, duals, schedule.projections)
+        values = project_roughly(values - schedule.rate(done) * momentum / size[part])

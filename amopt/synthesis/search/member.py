@@ -58,8 +58,12 @@ def find_member(rows: Inequalities, session: Session, auto: bool = False) -> Poi
         point = point.mixed(found.values, todo)
         # Parts that are proved to fail go first; the others may only have lacked work.
         proved, short = todo & (bounds < useful), ~point.reaches(wanted)
-        failed = proved if proved.any() else short
-        if auto and (more := _with_feedback(point, failed, free, session.at_most(work))):
+        failed, stuck = proved if proved.any() else short, (short == todo).all()
+        if (
+            auto
+            and (proved.any() or stuck)
+            and (more := _with_feedback(point, failed, free, session.at_most(work)))
+        ):
             if not proved.any():
                 session.notes.append(
                     "some neurons got self-feedback without a proof that they need it"
@@ -69,7 +73,7 @@ def find_member(rows: Inequalities, session: Session, auto: bool = False) -> Poi
             _confirm(point.rows.within(proved), bounds, session)
             raise Refuted(point.rows.within(proved), max(0.0, float(bounds.min())) * free.unit)
         else:
-            stalled = (short == todo).all() and not turn.budget.exhausted and work > FIRST_ROUND
+            stalled = stuck and not turn.budget.exhausted and work > FIRST_ROUND
             work *= 2
     return point
 

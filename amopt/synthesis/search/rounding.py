@@ -29,8 +29,18 @@ def repaired(point: Point, margin: float, steps: int, budget: Budget) -> Point:
         return point
     todo = ~point.reaches(margin)
     rows = point.rows.within(todo)
-    own = Point(rows, point.values).on(point.support() if point.exact else point.variables)
-    found = own.at(_walk(own, margin, steps, budget)).on(point.variables).rounded()
+    # The other parts' variables are left out, so that a step costs only what it must.
+    kept = todo[point.part] & ~(
+        point.variables.is_link
+        & (point.values == 0)
+        & point.variables.problem.spec.chooses_connections
+    )
+    own, values = (
+        Point(rows.on(point.variables.only(kept)), point.values[kept]),
+        point.values.copy(),
+    )
+    values[kept] = _walk(own, margin, steps, budget)
+    found = point.at(values).rounded()
     return point.mixed(found.values, todo & (point.at(found.values).margins >= point.margins))
 
 
@@ -81,13 +91,54 @@ def _walk(point: Point, margin: float, steps: int, budget: Budget) -> Array:
     return best
 
 
-def rounded(real: Point, margin: float, steps: int, budget: Budget) -> Point:
-    """Rounded and repaired. Repairs cannot read a user's constraints, so smaller scales follow."""
-    point = repaired(real.rounded(), margin, steps, budget)
+def rounded(real: Point, margin: float, steps: int, budget: Budget, hope: float = 0) -> Point:
+    """Rounded with care where plain rounding misses the `hope`, and repaired up to the `margin`.
+
+    Repairs cannot read a user's constraints, so smaller scales are tried for those.
+    """
+    point = real.rounded()
+    if (short := ~point.reaches(max(margin, hope))).any() and real.variables.scaled:
+        found = point.at(_diffused(real, point, short))
+        point = point.mixed(found.values, found.margins > point.margins)
+    point = repaired(point, margin, steps, budget)
     for scale in SHRINKS if real.variables.problem.spec.constraints else ():
         if point.margin == -np.inf:
             point = repaired(real.at(scale * real.values).rounded(), margin, steps, budget)
     return point
+
+
+def _diffused(real: Point, nearest: Point, parts: Array) -> Array:
+    """Round one input after another, and pass each error in the fields on to the next.
+
+    Plain rounding errs the same way on every input that patterns have in common, such as the
+    background of images. This is greedy path-following quantization (Lybrand and Saab, 2021). It
+    is for parts that are one neuron.
+    """
+    variables, states, values = real.variables, real.rows.states, nearest.values.copy()
+    is_alone = (np.bincount(variables.part) == 1) & parts
+    neurons, grid = np.flatnonzero(is_alone[variables.part]), Quantization(variables)
+    lengths, inputs = np.diff(variables.start)[neurons], states.T.astype(np.float32)
+    kept = (
+        ~variables.is_link
+        | (nearest.values != 0)
+        | (not variables.problem.spec.chooses_connections)
+    )
+    errors, sizes = (
+        np.zeros((len(neurons), len(states)), np.float32),
+        (states**2).sum(axis=0).clip(min=1),
+    )
+    for k in range(lengths.max(initial=0)):
+        entry = variables.start[neurons] + np.minimum(k, lengths - 1).clip(min=0)
+        entry = entry.clip(max=len(variables.variable) - 1)
+        at, source = variables.variable[entry], variables.source[entry]
+        moves = (k < lengths) & kept[at]
+        wanted = real.values[at] + np.einsum("ns,ns->n", errors, inputs[source]) / sizes[source]
+        values[at[moves]] = grid.nearest(wanted[moves], at[moves])
+        errors += (moves * (real.values[at] - values[at])).astype(np.float32)[:, None] * inputs[
+            source
+        ]
+        spend(1e-4 + 2e-9 * errors.size)
+    return values
 
 
 def climbed(point: Point, highest: float, budget: Budget) -> Point:

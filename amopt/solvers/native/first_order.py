@@ -1,0 +1,47 @@
+"""Rough answers to least-norm programs, by whichever first-order method suits the structure."""
+
+from dataclasses import replace
+from typing import Protocol
+
+from amopt.programs.program import Program
+from amopt.runtime.budget import Budget
+from amopt.solvers.native.ascent import ascend
+from amopt.solvers.native.splitting import Splitting
+from amopt.typedefs import Array
+
+
+class FirstOrder(Protocol):
+    def advance(
+        self, steps: int, budget: Budget, cost: Array, row_lower: Array
+    ) -> tuple[Array, Array]:
+        """Values and duals after that many more steps. It goes on from where it was."""
+
+
+class Ascent:
+    def __init__(self, program: Program):
+        self.program = program
+        self.duals: Array | None = None
+
+    def advance(
+        self, steps: int, budget: Budget, cost: Array, row_lower: Array
+    ) -> tuple[Array, Array]:
+        points = enumerate(
+            ascend(replace(self.program, cost=cost, row_lower=row_lower), self.duals), 1
+        )
+        point = next(point for count, point in points if count >= steps or budget.timed_out)
+        self.duals = point.duals.clip(min=0)
+        return point.values, self.duals
+
+
+def splits(program: Program) -> bool:
+    """Splitting works on the whole table [W | b], and reads no limits."""
+    rows = program.rows
+    return bool(rows.is_dense and len(rows) and len(program.lower) and not any(program.norm_rows))
+
+
+def first_order(program: Program) -> FirstOrder:
+    return Splitting(program) if splits(program) else Ascent(program)
+
+
+def roughly(program: Program, steps: int, budget: Budget) -> tuple[Array, Array]:
+    return first_order(program).advance(steps, budget, program.cost, program.row_lower)
