@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from amopt.analysis import analyze as analyzing
 from amopt.analysis import recall as recalling
@@ -17,7 +17,16 @@ from amopt.io.files import about, check_output, is_path, replacing, suffix_of
 from amopt.io.models import Model
 from amopt.io.networks import load, retied
 from amopt.io.patterns import read_probes
+from amopt.keywords import (
+    AnalyzeKeywords,
+    DecomposeKeywords,
+    DesignKeywords,
+    ExportKeywords,
+    LoadKeywords,
+    RecallKeywords,
+)
 from amopt.model.network import Network
+from amopt.model.options import shows_keywords
 from amopt.model.patterns import needs_reading
 from amopt.model.settings import (
     AnalyzeOptions,
@@ -37,7 +46,8 @@ if TYPE_CHECKING:
     from amopt.synthesis.result import Result
 
 
-def design(patterns: Any, **options: Any) -> "Result":
+@shows_keywords
+def design(patterns: Any, **options: Unpack[DesignKeywords]) -> "Result":
     """Design the network that stores the patterns with the largest margin.
 
     Parameters
@@ -71,7 +81,8 @@ def design(patterns: Any, **options: Any) -> "Result":
         return design(model.problem())
 
 
-def verify(network: Network | FilePath, **options: Any) -> verifying.Verification:
+@shows_keywords
+def verify(network: Network | FilePath, **options: Unpack[LoadKeywords]) -> verifying.Verification:
     """Recompute a network's margin from its weights. The options are those of `load`.
 
     Examples
@@ -82,7 +93,10 @@ def verify(network: Network | FilePath, **options: Any) -> verifying.Verificatio
     return verifying.verify(_network(network, options))
 
 
-def recall(network: Network | FilePath, probes: Any, **options: Any) -> recalling.Recall:
+@shows_keywords
+def recall(
+    network: Network | FilePath, probes: Any, **options: Unpack[RecallKeywords]
+) -> recalling.Recall:
     """Run probes under a network's own dynamics, and say where each ends.
 
     Parameters
@@ -103,7 +117,10 @@ def recall(network: Network | FilePath, probes: Any, **options: Any) -> recallin
         return recalling.recall(opened, _probes(probes, opened, options), **options)
 
 
-def trajectory(network: Network | FilePath, probe: Any, **options: Any) -> recalling.Trajectory:
+@shows_keywords
+def trajectory(
+    network: Network | FilePath, probe: Any, **options: Unpack[RecallKeywords]
+) -> recalling.Trajectory:
     """Every state on the way from one probe to its end. The options are those of `recall`.
 
     Examples
@@ -116,7 +133,8 @@ def trajectory(network: Network | FilePath, probe: Any, **options: Any) -> recal
     return recalling.trajectory(opened, _probes(probe, opened, options), **options)
 
 
-def analyze(network: Network | FilePath, **options: Any) -> analyzing.Analysis:
+@shows_keywords
+def analyze(network: Network | FilePath, **options: Unpack[AnalyzeKeywords]) -> analyzing.Analysis:
     """Count a network's fixed points and cycles, and measure its basins.
 
     Parameters
@@ -139,7 +157,8 @@ def analyze(network: Network | FilePath, **options: Any) -> analyzing.Analysis:
         return analyzing.analyze(opened, AnalyzeOptions.parse(**options))
 
 
-def decompose(patterns: Any, **options: Any) -> "Decomposition":
+@shows_keywords
+def decompose(patterns: Any, **options: Unpack[DecomposeKeywords]) -> "Decomposition":
     """Find overlapping groups of neurons that force few spurious states.
 
     Parameters
@@ -163,8 +182,12 @@ def decompose(patterns: Any, **options: Any) -> "Decomposition":
     return decompose(model.read_patterns(settings.shape), settings)
 
 
+@shows_keywords
 def overlap_design(
-    patterns: Any, groups: Any, method: "Method | str | None" = None, **options: Any
+    patterns: Any,
+    groups: Any,
+    method: "Method | str | None" = None,
+    **options: Unpack[DesignKeywords],
 ) -> "OverlapDesign":
     """Design by the algorithm of Akar & Sezer, keeping every stage for inspection.
 
@@ -191,7 +214,8 @@ def overlap_design(
     return overlap_design(given, groups, method or (lambda part: design(part, **options).network))
 
 
-def rule(name: str, patterns: Any, **options: Any) -> Network:
+@shows_keywords
+def rule(name: str, patterns: Any, **options: Unpack[DesignKeywords]) -> Network:
     """The network of a published rule. It may not store the patterns: ask `verify`.
 
     Parameters
@@ -216,7 +240,10 @@ def rule(name: str, patterns: Any, **options: Any) -> Network:
         return apply_rule(name, with_groups(model.problem()))
 
 
-def export(network: Network | FilePath, output: FilePath, **options: Any) -> None:
+@shows_keywords
+def export(
+    network: Network | FilePath, output: FilePath, **options: Unpack[ExportKeywords]
+) -> None:
     """Write a network for another program.
 
     Parameters
@@ -249,15 +276,19 @@ def export(network: Network | FilePath, output: FilePath, **options: Any) -> Non
         file.write(content)
 
 
-def report(network: Network | FilePath, output: FilePath, **options: Any) -> None:
+@shows_keywords
+def report(
+    network: Network | FilePath, output: FilePath, **options: Unpack[AnalyzeKeywords]
+) -> None:
     """Write one self-contained HTML page about a network. The options are those of `analyze`."""
     from amopt.views.report import page
 
     check_output(output, ".html", [network] if is_path(network) else [])
     opened = _network(network, Kind.take(options))
+    usual: AnalyzeKeywords = {"recall": True, "samples": affordable(opened, 1000)}
     if not {"weight_error", "stuck"} & options.keys():
-        options = {"weight_error": (0.01, 0.02, 0.05, 0.1, 0.2, 0.4), "relative": True} | options
-    analysis = analyze(opened, **{"recall": True, "samples": affordable(opened, 1000)} | options)
+        usual |= {"weight_error": (0.01, 0.02, 0.05, 0.1, 0.2, 0.4), "relative": True}
+    analysis = analyze(opened, **usual | options)
     text = page(analysis, Path(network).name if is_path(network) else "A network")
     with replacing(output, ".html") as file:
         file.write(text.encode())
@@ -274,17 +305,17 @@ def _perturbation(source: Any) -> Perturbation | str:
     return Perturbation(**source)
 
 
-def _running(options: dict[str, Any]) -> AbstractContextManager[None]:
+def _running(options: Any) -> AbstractContextManager[None]:
     return running(CoreOptions.parse(**CoreOptions.take(options)).jobs)
 
 
-def _probes(source: Any, network: Network, options: dict[str, Any]) -> Any:
+def _probes(source: Any, network: Network, options: Any) -> Any:
     if not needs_reading(source):
         return source
     return read_probes(source, network.shape, network.graded, **ReadOptions.take(options))
 
 
-def _network(source: Network | FilePath, options: dict[str, Any]) -> Network:
+def _network(source: Network | FilePath, options: Any) -> Network:
     if not isinstance(source, Network):
         return load(source, **options)
     return retied(source, **options)

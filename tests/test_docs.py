@@ -1,6 +1,9 @@
 """Every example in the README and the docs runs."""
 
+import ast
+import inspect
 import re
+import runpy
 import shlex
 import shutil
 
@@ -8,6 +11,7 @@ import matplotlib
 import pytest
 from oracles import MODELS
 
+import amopt
 from amopt.cli.parser import COMMANDS
 from amopt.io.models import Model
 
@@ -52,3 +56,12 @@ def test_the_bundled_examples_are_copied_and_overwrite_nothing(cli, tmp_path):
     assert cli("examples", tmp_path / "new")[0] == 0
     assert cli("design", tmp_path / "new" / "liu-michel.toml", "--json")[1]["margin"] == 15
     assert cli("examples", tmp_path / "new")[0] == 2
+
+
+def test_editors_know_the_keywords():
+    writer = runpy.run_path(str(ROOT / ".ci" / "write_keywords.py"))
+    written = writer["TARGET"].read_text(encoding="utf-8")
+    assert ast.dump(ast.parse(written)) == ast.dump(ast.parse(writer["source"]()))
+    for command, (_, _, option_sets, _) in COMMANDS.items():
+        keywords = inspect.signature(getattr(amopt, command)).parameters
+        assert {name for options in option_sets for name in options.model_fields} <= keywords.keys()

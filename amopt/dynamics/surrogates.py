@@ -22,7 +22,7 @@ CLIP_QUANTILE = 0.75  # gradient clipping: no probe counts for over twice this q
 class Surrogate(ABC):
     """Training starts from a projection rule with this `ridge`, and takes steps of this `rate`."""
 
-    steps: int
+    steps: ClassVar[int]
     ridge: ClassVar[float]
     rate: ClassVar[float]
 
@@ -70,8 +70,8 @@ class StraightThrough(Surrogate):
 
     gain: Array
     binary: bool
-    steps: int = 8
 
+    steps = 8
     ridge, rate = 0.3, 0.15
     SLOPE = 2.5  # of the tanh, over a neuron's mean field in the patterns
     DAMPING = 0.8  # of the gradient at each step back, without which it would explode
@@ -109,8 +109,8 @@ class BoxSteps(Surrogate):
 
     gain: float
     h: float
-    steps: int = 11
 
+    steps = 11
     ridge, rate = 0.03, 0.06
     AIM = 1.1  # how far beyond saturation a neuron should get in the last quarter of the steps
     FORGIVEN = 2.0  # as in StraightThrough

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Unpack
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,9 @@ from scipy import sparse
 from amopt.errors import InputError
 from amopt.io.arrays import read_arrays
 from amopt.io.files import about, replacing
+from amopt.keywords import LoadKeywords
 from amopt.model.network import Network
+from amopt.model.options import shows_keywords
 from amopt.model.patterns import Patterns
 from amopt.model.settings import RunOptions
 from amopt.model.spec import Kind, Spec
@@ -41,7 +43,8 @@ def save(network: Network, path: FilePath) -> None:
         np.savez_compressed(file, format=FORMAT, header=json.dumps(header), **arrays)
 
 
-def load(path: FilePath, **options: Any) -> Network:
+@shows_keywords
+def load(path: FilePath, **options: Unpack[LoadKeywords]) -> Network:
     """Open a network that amopt saved, or a plain .npz with `weights`, `bias` and `patterns`.
 
     Parameters

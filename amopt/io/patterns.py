@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from amopt.io import sources, tables
 from amopt.io.files import about, is_path, suffix_of
 from amopt.io.images import dark
 from amopt.io.tables import Table
+from amopt.keywords import ReadKeywords
+from amopt.model.options import shows_keywords
 from amopt.model.patterns import Patterns, check_size, flattened, numbers, stray_value
 from amopt.model.settings import ReadOptions
 from amopt.model.spec import Kind
@@ -21,7 +23,8 @@ from amopt.typedefs import Shape
 from amopt.words import listed
 
 
-def read_patterns(source: Any, shape: Any = None, **options: Any) -> Patterns:
+@shows_keywords
+def read_patterns(source: Any, shape: Any = None, **options: Unpack[ReadKeywords]) -> Patterns:
     """Read patterns, with their labels and shape.
 
     Parameters

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +17,7 @@ from amopt.typedefs import Array, DynamicsName, FilePath, Matrix, Shape, States,
 
 if TYPE_CHECKING:
     from amopt.analysis.recall import Recall
+    from amopt.keywords import RecallKeywords
 
 DENSE_UP_TO = 1024  # neurons; larger networks stay sparse unless a quarter of the weights exist
 
@@ -122,7 +123,7 @@ class Network(Shown):
         """σ · (Wx + b) for each row x of corners."""
         return np.where(states > 0, 1, -1) * self.system.fields(states.astype(float)) - self.decay
 
-    def recall(self, probes: Any, **options: Any) -> "Recall":
+    def recall(self, probes: Any, **options: "Unpack[RecallKeywords]") -> "Recall":
         """Run probes under the network's dynamics; see `amopt.recall`."""
         from amopt.api import recall
 

@@ -1,10 +1,12 @@
 """How options are declared: once, for Python, the command line and model files alike."""
 
 import difflib
+import inspect
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
-from typing import Annotated, Any, Self, get_args, get_origin
+from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 from pydantic import field_validator as validator
@@ -12,6 +14,8 @@ from pydantic import field_validator as validator
 from amopt.errors import InputError
 
 PYTHON_ONLY = "PYTHON"  # the metavar of an option that has no flag
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Contradiction(InputError):
@@ -47,7 +51,7 @@ class Options(BaseModel):
             cls.parse(**{name: value})
 
     @classmethod
-    def take(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def take(cls, given: Any) -> dict[str, Any]:
         """Remove this set's options from `given`, and return them."""
         return {name: given.pop(name) for name in cls.model_fields if name in given}
 
@@ -64,6 +68,20 @@ class Options(BaseModel):
 def option(default: Any, metavar: str, description: str, **limits: Any) -> Any:
     """Declare an option. The metavar FILE marks a table that may be given as a path."""
     return Field(default, title=metavar, description=description, **limits)
+
+
+def shows_keywords(function: Function) -> Function:
+    """Spell out `**options: Unpack[…]` in the signature, for `help` and for notebooks."""
+    signature = inspect.signature(function)
+    *named, options = signature.parameters.values()
+    hints = get_args(options.annotation)[0].__annotations__
+    keywords = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint)
+        for name, hint in hints.items()
+        if name not in signature.parameters
+    ]
+    function.__signature__ = signature.replace(parameters=named + keywords)  # type: ignore[attr-defined]
+    return function
 
 
 def like(options: type[Options], name: str) -> Any:

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from amopt.analysis.sampling import Share
 from amopt.errors import Infeasible, InputError, Unknown
 from amopt.io.models import Model
+from amopt.keywords import DesignKeywords
+from amopt.model.options import shows_keywords
 from amopt.model.problem import Problem
 from amopt.runtime.processes import in_parallel
 from amopt.runtime.progress import report
@@ -18,8 +20,12 @@ from amopt.studies.table import frame
 from amopt.synthesis.design import design
 
 
+@shows_keywords
 def capacity(
-    size: int | tuple[int, int], counts: Sequence[int], trials: int = 20, **options: Any
+    size: int | tuple[int, int],
+    counts: Sequence[int],
+    trials: int = 20,
+    **options: Unpack[DesignKeywords],
 ) -> Any:
     """A pandas table of the share of random sets that can be stored, for each number of patterns.
 

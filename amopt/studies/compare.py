@@ -1,16 +1,19 @@
 """The entry point of comparisons."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from amopt.errors import InputError
 from amopt.io.files import is_path
 from amopt.io.models import Model
+from amopt.keywords import CompareKeywords
+from amopt.model.options import shows_keywords
 from amopt.model.settings import CompareOptions
 from amopt.studies.table import Study
 
 
-def compare(patterns: Any, **options: Any) -> Study:
+@shows_keywords
+def compare(patterns: Any, **options: Unpack[CompareKeywords]) -> Study:
     """Run the published rules and amopt's objectives on one problem, or each solver.
 
     Parameters

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,8 @@ from scipy import sparse
 from amopt.decomposition.search import decompose
 from amopt.errors import InputError, NoNetwork
 from amopt.io.models import Model
+from amopt.keywords import DesignKeywords
+from amopt.model.options import shows_keywords
 from amopt.model.problem import Problem
 from amopt.model.settings import DecomposeOptions
 from amopt.model.structure import off_diagonal
@@ -33,8 +35,12 @@ POINT_SECONDS = 3.0  # for a point that is a search, unless the user sets a limi
 Ladder = Iterator[tuple[int, Sparse]]  # a structure's parameter, and its links
 
 
+@shows_keywords
 def frontier(
-    patterns: Any, points: int = 12, by: str | Sequence[str] = "fan_in", **options: Any
+    patterns: Any,
+    points: int = 12,
+    by: str | Sequence[str] = "fan_in",
+    **options: Unpack[DesignKeywords],
 ) -> Study:
     """The largest margin at each of several numbers of connections, with each point's network.
 

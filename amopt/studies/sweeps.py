@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from amopt.io.files import check_output, replacing
 from amopt.io.journal import Journal, fingerprint
 from amopt.io.models import Model, keywords
 from amopt.io.spreadsheets import spreadsheet
+from amopt.keywords import DesignKeywords
+from amopt.model.options import shows_keywords
 from amopt.model.settings import RunOptions
 from amopt.model.spec import Spec
 from amopt.runtime.processes import in_parallel
@@ -28,11 +30,12 @@ from amopt.words import counted
 MAX_POINTS = 100_000
 
 
+@shows_keywords
 def sweep(
     model: Any,
     vary: Mapping[str, Sequence[Any]] | None = None,
     output: FilePath | None = None,
-    **options: Any,
+    **options: Unpack[DesignKeywords],
 ) -> Any:
     """Design at every combination of some options, and return a pandas table with a row for each.
 

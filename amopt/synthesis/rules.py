@@ -3,7 +3,7 @@
 All work on bipolar patterns. V holds them as columns, and V⁺ is its pseudo-inverse.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -158,7 +158,7 @@ RULES: dict[str, Callable[[Problem], Network]] = {
 }
 
 
-def check_rule_options(options: dict[str, Any]) -> None:
+def check_rule_options(options: Mapping[str, Any]) -> None:
     for name in options.keys() & {"objective", "min_margin", "way_out", "bridges", "solver", "gap"}:
         raise InputError(f"a rule is a fixed recipe, so it takes no `{name}`")
 

@@ -103,11 +103,12 @@ class FeasibleSet:
 
     def _nearest_real(self, values: Array) -> Point:
         interior, rows = self.interior, self.member.rows
-        margin = min(self.min_margin * (1 + ZERO_MARGIN), interior.margin * (1 - ZERO_MARGIN / 10))
+        aim = min(self.min_margin * (1 + ZERO_MARGIN), interior.margin)
+        margin = aim * (1 - ZERO_MARGIN / 2)  # at the largest margin, a solver's error must do
         point = Point(rows, values.clip(self.variables.lower, self.variables.upper)).within_limits()
         far = point.shares(interior, margin) > NEAR
         if far.any():
-            program = steps.nearest(rows.within(far), point.values, margin)
+            program = steps.nearest(rows.within(far), point.values, aim)
             if program.limits and all(program.norm_rows):
                 found = roughly(program, ROUGH_STEPS, self.session.budget)[0]
             else:  # weights that will be rounded need not be exact

@@ -1,0 +1,106 @@
+"""The keywords of the public functions, for editors and type checkers.
+
+Do not edit: .ci/write_keywords.py writes this file from the options' declarations.
+"""
+
+from typing import Any, Literal, TypedDict
+
+
+class LoadKeywords(TypedDict, total=False):
+    dynamics: Literal["hopfield", "cnn", "bsb"] | None
+    states: Literal["bipolar", "binary"] | None
+    tie: Literal["on", "off", "keep"] | None
+    shape: Any
+
+
+class ReadKeywords(TypedDict, total=False):
+    threshold: float | None
+    columns: bool | None
+    cell_order: Literal["rows", "columns"] | None
+    labels: Literal["first", "last", "none"] | None
+    array: str | None
+    characters: str | None
+    empty: float | None
+
+
+class CoreKeywords(TypedDict, total=False):
+    jobs: int | None
+
+
+class DesignKeywords(LoadKeywords, ReadKeywords, CoreKeywords, total=False):
+    grid_radius: int | None
+    wrap: bool | None
+    template: bool | None
+    shared_bias: bool | None
+    mask: Any
+    group: Any
+    tile: Any
+    overlap: int | None
+    decompose: bool | None
+    max_group: int | None
+    symmetric: bool | None
+    self_feedback: Literal["auto", "none", "free"] | None
+    max_weight: float | None
+    max_bias: float | None
+    integer: bool | None
+    bits: int | None
+    levels: Any
+    signs: Any
+    lower: Any
+    upper: Any
+    fixed: Any
+    max_fan_in: int | None
+    l1_budget: float | None
+    tolerance: Any
+    constraints: Any
+    objective: Literal["margin", "feasible", "spurious", "recall", "sparsest"] | None
+    way_out: Literal["patterns", "connections"] | None
+    bridges: bool | None
+    flips: float | None
+    min_margin: float | None
+    solver: str | None
+    gap: float | None
+    time_limit: float | None
+    seed: int | None
+    cluster: str | None
+
+
+class CompareKeywords(DesignKeywords, total=False):
+    methods: Any
+    solvers: bool | None
+
+
+class RunKeywords(LoadKeywords, CoreKeywords, total=False):
+    update: Literal["sync", "async"] | None
+    integrator: Literal["euler", "adaptive"] | None
+    step: float | None
+    max_steps: int | None
+    seed: int | None
+
+
+class RecallKeywords(RunKeywords, ReadKeywords, total=False):
+    pass
+
+
+class AnalyzeKeywords(RunKeywords, total=False):
+    exact: bool | None
+    samples: int | None
+    recall: bool | None
+    noise: Literal["flips", "gaussian", "uniform"] | None
+    levels: Any
+    weight_error: Any
+    relative: bool | None
+    stuck: Any
+    perturbation: Any
+
+
+class DecomposeKeywords(ReadKeywords, total=False):
+    max_group: int | None
+    shared_rows: int | None
+    shape: Any
+    time_limit: float | None
+    seed: int | None
+
+
+class ExportKeywords(LoadKeywords, total=False):
+    format: Literal["csv", "mat", "graphml", "ising", "hex", "bnet", "mps"] | None
