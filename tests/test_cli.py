@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from oracles import MODELS
 
+import amopt
+
 
 @pytest.mark.parametrize("font", ["fixed4x6", "fixed5x7", "font8x8"])
 @pytest.mark.parametrize("structure", [[], ["--grid-radius", 2]])
@@ -115,3 +117,12 @@ def test_verify_says_what_only_the_tie_rule_keeps(cli, tmp_path):
     assert code == 1
     assert "pattern 0 and pattern 1 are fixed points by the tie rule alone" in out
     assert out.splitlines()[1].split() == ["margin", "0"]
+
+
+def test_design_returns_the_figures_that_the_command_prints(cli):
+    facts, result = (
+        cli("design", MODELS / "font.toml", "--json")[1],
+        amopt.design(MODELS / "font.toml"),
+    )
+    assert (facts["spurious"], facts["spurious_exact"]) == result.spurious
+    assert facts["recall"] == result.recall.recall.value

@@ -87,3 +87,40 @@ def test_a_margin_out_of_reach_comes_with_the_bound():
     assert copy.bound == pytest.approx(15)
     assert copy.conflict.remedies[1] == "raise `max_weight`"
     assert copy.conflict.neurons in [(1,), (11,)]
+
+
+def test_a_template_of_two_levels_ends():
+    pictures = np.array(
+        [[[1, 1, 1], [1, 1, 1], [1, -1, -1]], [[-1, -1, 1], [1, -1, -1], [1, -1, 1]]]
+    )
+    assert conflict_of(pictures, template=True, grid_radius=1, levels=[-1, 1]).patterns == (0, 1)
+
+
+def test_conflicts_and_remedies_count_every_limit():
+    assert conflict_of([[0], [1]], bits=2, self_feedback="free", l1_budget=0.5).patterns == (0, 1)
+    assert conflict_of([[0, 0], [1, 0]], bits=2, self_feedback="none").changes == ()
+    patterns = [[-1, -1, -1, 1, -1], [-1, -1, -1, -1, -1], [-1, -1, -1, -1, 1]]
+    assert (
+        len(conflict_of(patterns, dynamics="bsb", self_feedback="free", levels=[-3, -1]).patterns)
+        == 1
+    )
+
+
+def test_limits_that_contradict_each_other_blame_no_pattern():
+    fixed = np.where(np.eye(3, k=1), 1, np.nan)
+    conflict = conflict_of([[1, 1, -1]], fixed=fixed, constraints=lambda w, b: w <= 0)
+    assert (conflict.neurons, conflict.patterns) == ((), ())
+    assert "the limits leave no network" in conflict.reason
+    with pytest.raises(amopt.InputError, match="no value is left"):
+        amopt.design([[1, 1]], levels=[-2, 3], upper=[[np.nan, -3], [np.nan] * 2])
+
+
+def test_auto_grants_the_self_feedback_that_a_margin_needs():
+    assert amopt.design([[1, 1], [-1, -1]], min_margin=1.5).self_feedback == (0, 1)
+
+
+def test_signs_that_a_template_cancels_leave_cells_without_errors():
+    signs = np.eye(4, k=1) * [0, 1, -1, 0]
+    options = {"grid_radius": 1, "template": True, "tolerance": 0.3, "signs": signs}
+    network = amopt.design([[[1, 1, -1, 1]], [[1, -1, -1, 1]]], **options).network
+    assert not network.weights.diagonal(1).any()

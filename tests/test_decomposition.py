@@ -11,6 +11,8 @@ from amopt.decomposition.expansion import Expansion
 from amopt.decomposition.greedy import greedy_split
 from amopt.model.structure import group_mask, tiles
 
+pytestmark = pytest.mark.usefixtures("no_clock")
+
 EXAMPLE = amopt.read_patterns(MODELS / "akar-sezer.csv")
 STICK = [[1, 1, 1], [1, 1, 0], [0, 0, 0]]
 

@@ -136,8 +136,9 @@ def test_a_time_limit_is_never_infeasibility():
     assert (caught.value.status, caught.value.conflict) == ("unknown", None)
 
 
-def test_a_time_limit_returns_the_verified_network_so_far():
-    result = amopt.design(random_patterns(60, 200), symmetric=True, gap=0, time_limit=1)
+def test_a_time_limit_returns_the_verified_network_so_far(clock_runs_out):
+    clock_runs_out("largest margin: ")
+    result = amopt.design(random_patterns(60, 200), symmetric=True, gap=0, time_limit=600)
     assert result.status == "feasible"
     assert 0 < result.margin == pytest.approx(oracles.margin(result.network))
     assert result.margin < result.bound

@@ -9,6 +9,8 @@ from oracles import MODELS
 
 import amopt
 
+pytestmark = pytest.mark.usefixtures("no_clock")
+
 
 def random_patterns(m, n, seed=0):
     return np.random.default_rng(seed).choice([-1, 1], (m, n))

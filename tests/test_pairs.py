@@ -8,6 +8,8 @@ import pytest
 
 import amopt
 
+pytestmark = pytest.mark.usefixtures("no_clock")
+
 PATTERNS = [[1, 1, -1, -1, 1, -1], [1, -1, 1, -1, -1, -1], [1, -1, 1, -1, -1, 1]]
 STUCK = np.where(np.eye(6, k=1) * np.eye(6)[1], 1, np.nan)
 CHOICES = [
@@ -48,19 +50,37 @@ CHOICES = [
 ]
 
 
+# Two options that are refused together, and a word of the reason.
+REFUSED = [
+    ({"states", "dynamics"}, "bipolar"),
+    ({"tie", "dynamics"}, "rule of Hopfield"),
+    ({"group", "tile"}, "both choose"),
+    ({"group", "max_group"}, "both choose"),
+    ({"tile", "max_group"}, "both choose"),
+    ({"bits", "levels"}, "whole numbers"),
+    ({"bridges", "objective"}, "`bridges` needs"),
+    ({"way_out", "bridges"}, "unused connection"),
+    ({"way_out", "tolerance"}, "unused connection"),
+    ({"fixed", "mask"}, "the structure forbids"),
+    ({"fixed", "max_group"}, "the structure forbids"),
+    ({"fixed", "group"}, "the structure forbids"),
+    ({"fixed", "tile"}, "the structure forbids"),
+]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("a", "b"), list(itertools.combinations(range(len(CHOICES)), 2)))
 def test_a_pair_of_options(a, b, tmp_path):
     options = CHOICES[a] | CHOICES[b]
-    limit = 0.25 if options.get("objective") in ("spurious", "recall") else 20
+    limit = 20 if options.get("objective") in ("margin", "feasible", "sparsest") else 0.25
     try:
         result = amopt.design(PATTERNS, shape=(2, 3), time_limit=limit, **options)
     except amopt.InputError as refusal:
-        assert "`" in str(refusal) or "row" in str(refusal)
+        assert any(names <= options.keys() and word in str(refusal) for names, word in REFUSED)
     except amopt.Infeasible as failure:
+        # A neuron can always hold its own state, unless that is forbidden.
+        assert options.get("self_feedback") == "none"
         assert failure.conflict.patterns
-    except amopt.Unknown:
-        assert limit < 1
     else:
         result.network.save(tmp_path / "net.npz")
         assert oracles.margin(amopt.load(tmp_path / "net.npz")) == pytest.approx(result.margin)

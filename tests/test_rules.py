@@ -10,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 import amopt
 from amopt.synthesis import rules
 
+pytestmark = pytest.mark.usefixtures("no_clock")
+
 PATTERNS = np.random.default_rng(2).choice([-1, 1], (4, 9))
 
 

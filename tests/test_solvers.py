@@ -4,6 +4,7 @@ import numpy as np
 import oracles
 import pytest
 from oracles import MODELS
+from sklearn.datasets import load_digits
 
 import amopt
 from amopt.model.problem import Problem
@@ -13,6 +14,7 @@ from amopt.programs.variables import Variables
 from amopt.runtime.budget import Budget
 from amopt.solvers import registry
 from amopt.solvers.contract import Solution
+from amopt.solvers.native import backend
 
 every_solver = pytest.mark.parametrize("solver", amopt.installed_solvers())
 
@@ -91,3 +93,28 @@ def test_a_lying_solver_cannot_change_the_verdict(monkeypatch, claim):
     assert result.status == "feasible"
     assert 0 < result.margin == pytest.approx(oracles.margin(result.network))
     assert result.bound >= best > result.margin
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_native_method_for_coupled_neurons_meets_the_oracle_alone(seed, monkeypatch):
+    patterns = np.random.default_rng(seed).choice([-1, 1], (8, 24))
+    options = {"symmetric": True, "self_feedback": "none", "max_bias": seed % 2}
+    best = oracles.largest_margin(patterns, np.ones((24, 24)), (), options)
+    reference = amopt.design(patterns, **options, objective="margin", solver="clarabel").network
+    monkeypatch.setattr(backend, "SMALL", 0)
+    monkeypatch.delattr(backend, "highs")
+    result = amopt.design(patterns, **options, objective="margin")
+    assert best * (1 - 1e-4) <= result.margin <= best * (1 + 1e-9) <= result.bound * (1 + 2e-9)
+    assert result.network.weights == pytest.approx(reference.weights, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "limits", [{}, {"l1_budget": 6}, {"tolerance": "9%"}, {"states": "binary"}]
+)
+def test_the_native_methods_for_single_neurons_meet_highs_on_correlated_patterns(limits):
+    digits = np.where(load_digits().data[:30] > 7, 1, -1)
+    ours, theirs = (
+        amopt.design(digits, **limits, objective="margin", solver=s) for s in ("native", "highs")
+    )
+    assert (ours.status, ours.margin) == ("optimal", pytest.approx(theirs.margin))
+    assert ours.network.weights == pytest.approx(theirs.network.weights, abs=1e-4)

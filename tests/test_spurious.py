@@ -5,6 +5,8 @@ from oracles import MODELS
 
 import amopt
 
+pytestmark = pytest.mark.usefixtures("no_clock")
+
 
 def test_akar_sezers_example_has_no_spurious_state_and_no_cycle():
     result = amopt.design(MODELS / "akar-sezer.toml", objective="spurious")

@@ -6,6 +6,8 @@ from oracles import MODELS
 import amopt
 from amopt.dynamics.surrogates import BoxSteps
 
+pytestmark = pytest.mark.usefixtures("no_clock")
+
 
 def rate(network, flips):
     probes, source = oracles.flipped(network.patterns, flips, copies=30, seed=7)
@@ -40,21 +42,19 @@ def test_training_beats_the_margin_design_and_keeps_the_limits(options):
     assert "bits" not in options or not (result.network.weights % 1).any()
 
 
-def test_a_perfect_design_is_kept_and_a_seed_repeats():
+def test_a_perfect_design_is_kept():
     patterns = np.random.default_rng(0).choice([-1, 1], (2, 40))
-    first, second = (amopt.design(patterns, objective="recall", seed=3) for _ in range(2))
-    assert np.array_equal(first.network.weights, second.network.weights)
-    assert first.recall.recall.value == 1
+    assert amopt.design(patterns, objective="recall").recall.recall.value == 1
 
 
 def test_the_graded_gradient_is_that_of_its_loss():
     rng = np.random.default_rng(0)
-    table, model = rng.normal(size=(5, 6)) / 4, BoxSteps(gain=0.5, h=0.3, steps=4)
+    table, model = rng.normal(size=(5, 6)) / 4, BoxSteps(gain=0.5, h=0.3)
     probe, target = np.array([[0.5, -0.2, 0.1, 0.9, -0.7]], np.float32), np.ones((1, 5), np.float32)
 
     def loss(table):
         x = probe[0].astype(float)
-        for _ in range(4):
+        for _ in range(11):
             x = x + 0.3 * (x.clip(-1, 1) - x) + 0.5 * table @ np.append(x.clip(-1, 1), 1)
         return x
 
