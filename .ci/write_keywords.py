@@ -27,6 +27,7 @@ CLASSES = {
     "CompareKeywords": (["DesignKeywords"], [settings.CompareOptions]),
     "RunKeywords": (["LoadKeywords", "CoreKeywords"], [settings.RecallOptions]),
     "RecallKeywords": (["RunKeywords", "ReadKeywords"], []),
+    "DamagedRecallKeywords": (["RecallKeywords"], [settings.DamageOptions]),
     "AnalyzeKeywords": (["RunKeywords"], [settings.AnalyzeOptions]),
     "DecomposeKeywords": (["ReadKeywords"], [settings.DecomposeOptions]),
     "ExportKeywords": (["LoadKeywords"], [settings.ExportOptions]),

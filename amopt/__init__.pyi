@@ -1,6 +1,6 @@
 from .analysis.analyze import Analysis as Analysis
+from .analysis.noise import noisy_probes as noisy_probes
 from .analysis.recall import Recall as Recall
-from .analysis.sampling import noisy_probes as noisy_probes
 from .analysis.verify import Verification as Verification
 from .api import analyze as analyze
 from .api import decompose as decompose

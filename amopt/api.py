@@ -13,12 +13,13 @@ from amopt.analysis.robustness import Perturbation
 from amopt.analysis.sampling import affordable
 from amopt.errors import InputError
 from amopt.io.arrays import read_arrays
-from amopt.io.files import about, check_output, is_path, replacing, suffix_of
+from amopt.io.files import about, check_output, is_path, paths, replacing, suffix_of
 from amopt.io.models import Model
 from amopt.io.networks import load, retied
 from amopt.io.patterns import read_probes
 from amopt.keywords import (
     AnalyzeKeywords,
+    DamagedRecallKeywords,
     DecomposeKeywords,
     DesignKeywords,
     ExportKeywords,
@@ -31,6 +32,7 @@ from amopt.model.patterns import needs_reading
 from amopt.model.settings import (
     AnalyzeOptions,
     CoreOptions,
+    DamageOptions,
     DecomposeOptions,
     ExportOptions,
     ReadOptions,
@@ -48,7 +50,7 @@ if TYPE_CHECKING:
 
 @shows_keywords
 def design(patterns: Any, **options: Unpack[DesignKeywords]) -> "Result":
-    """Design the network that stores the patterns with the largest margin.
+    """Design a network that stores the patterns with the largest margin, and recalls them well.
 
     Parameters
     ----------
@@ -95,16 +97,23 @@ def verify(network: Network | FilePath, **options: Unpack[LoadKeywords]) -> veri
 
 @shows_keywords
 def recall(
-    network: Network | FilePath, probes: Any, **options: Unpack[RecallKeywords]
+    network: Network | FilePath,
+    probes: Any = None,
+    output: FilePath | None = None,
+    **options: Unpack[DamagedRecallKeywords],
 ) -> recalling.Recall:
     """Run probes under a network's own dynamics, and say where each ends.
 
     Parameters
     ----------
     probes
-        One probe or a batch, flat or as pictures, in either coding; or the path of a file.
+        One probe or a batch, flat or as pictures, in either coding; or the path of a file. Unknown
+        cells are NaN. Without probes, the network's own patterns are damaged and run.
+    output
+        A GIF file in which to save the first runs as an animation.
     **options
-        update ("sync" or "async"), step, max_steps and seed, and those of `load`.
+        flips and noise, which damage the probes first; update ("sync" or "async"), step, max_steps
+        and seed; and those of `load`.
 
     Examples
     --------
@@ -113,8 +122,21 @@ def recall(
     array([ 1,  1,  1, -1, -1])
     """
     opened = _network(network, Kind.take(options))
+    if output:
+        check_output(output, ".gif", [*paths(network), *paths(probes)])
+    damage = DamageOptions.parse(**DamageOptions.take(options))
     with _running(options):
-        return recalling.recall(opened, _probes(probes, opened, options), **options)
+        given = _probes(probes, opened, options)
+        if given is None or damage.model_fields_set:
+            found = recalling.recall_damaged(opened, given, damage.settled(opened.spec), **options)
+        else:
+            found = recalling.recall(opened, given, **options)
+    if output:
+        from amopt.views.plot.animation import as_gif
+
+        with replacing(output, ".gif") as file:
+            file.write(as_gif(found, **options))
+    return found
 
 
 @shows_keywords
@@ -130,7 +152,8 @@ def trajectory(
            [ 1.,  1.]])
     """
     opened = _network(network, Kind.take(options))
-    return recalling.trajectory(opened, _probes(probe, opened, options), **options)
+    with _running(options):
+        return recalling.trajectory(opened, _probes(probe, opened, options), **options)
 
 
 @shows_keywords
@@ -251,14 +274,18 @@ def export(
     network
         For mps, which holds the program of the largest margin, a model file will do too.
     **options
-        format (csv, mat, graphml, ising, hex, bnet or mps; by default the output's suffix says),
-        and those of `load`.
+        format (csv, mat, graphml, ising, hex, bnet, mps or conductances; by default the output's
+        suffix says), conductance_range, and those of `load`.
     """
     from amopt.io.exports import WRITERS
 
     suffixes = {name: suffix for name, (_, suffix) in WRITERS.items()} | {"mps": ".mps"}
     by_suffix = {suffix: name for name, suffix in suffixes.items()}.get(Path(output).suffix.lower())
-    name = ExportOptions.parse(**ExportOptions.take(options)).format or by_suffix
+    settings = ExportOptions.parse(**ExportOptions.take(options))
+    span = [settings.conductance_range] if settings.conductance_range else []
+    name = settings.format or ("conductances" if span else by_suffix)
+    if span and name != "conductances":
+        raise InputError("`conductance_range` is for `format` conductances")
     if not name:
         raise InputError(f"give `format`: {listed(suffixes, 'or')}")
     suffix = suffixes[name]
@@ -271,7 +298,7 @@ def export(
             Model.of(network, **options).problem() if is_model else _network(network, options)
         )
     else:
-        content = WRITERS[name][0](_network(network, options))
+        content = WRITERS[name][0](_network(network, options), *span)
     with replacing(output, suffix) as file:
         file.write(content)
 
@@ -312,7 +339,7 @@ def _running(options: Any) -> AbstractContextManager[None]:
 def _probes(source: Any, network: Network, options: Any) -> Any:
     if not needs_reading(source):
         return source
-    return read_probes(source, network.shape, network.graded, **ReadOptions.take(options))
+    return read_probes(source, network, **ReadOptions.take(options))
 
 
 def _network(source: Network | FilePath, options: Any) -> Network:

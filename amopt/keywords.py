@@ -53,10 +53,13 @@ class DesignKeywords(LoadKeywords, ReadKeywords, CoreKeywords, total=False):
     l1_budget: float | None
     tolerance: Any
     constraints: Any
-    objective: Literal["margin", "feasible", "spurious", "recall", "sparsest"] | None
+    objective: Literal["balanced", "margin", "feasible", "spurious", "recall", "sparsest"] | None
     way_out: Literal["patterns", "connections"] | None
     bridges: bool | None
+    noise: Literal["flips", "erasures", "occlusion", "gaussian", "uniform"] | None
     flips: float | None
+    weight_error: float | None
+    relative: bool | None
     min_margin: float | None
     solver: str | None
     gap: float | None
@@ -82,11 +85,17 @@ class RecallKeywords(RunKeywords, ReadKeywords, total=False):
     pass
 
 
+class DamagedRecallKeywords(RecallKeywords, total=False):
+    noise: Literal["flips", "erasures", "occlusion", "gaussian", "uniform"] | None
+    flips: float | None
+
+
 class AnalyzeKeywords(RunKeywords, total=False):
+    noise: Literal["flips", "erasures", "occlusion", "gaussian", "uniform"] | None
+    flips: float | None
     exact: bool | None
     samples: int | None
     recall: bool | None
-    noise: Literal["flips", "gaussian", "uniform"] | None
     levels: Any
     weight_error: Any
     relative: bool | None
@@ -103,4 +112,5 @@ class DecomposeKeywords(ReadKeywords, total=False):
 
 
 class ExportKeywords(LoadKeywords, total=False):
-    format: Literal["csv", "mat", "graphml", "ising", "hex", "bnet", "mps"] | None
+    format: Literal["csv", "mat", "graphml", "ising", "hex", "bnet", "mps", "conductances"] | None
+    conductance_range: Any

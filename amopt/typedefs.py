@@ -14,5 +14,7 @@ Shape: TypeAlias = tuple[int, int]
 DynamicsName: TypeAlias = Literal["hopfield", "cnn", "bsb"]
 States: TypeAlias = Literal["bipolar", "binary"]
 Tie: TypeAlias = Literal["on", "off", "keep"]
-Noise: TypeAlias = Literal["flips", "gaussian", "uniform"]
+Noise: TypeAlias = Literal["flips", "erasures", "occlusion", "gaussian", "uniform"]
 Row: TypeAlias = dict[str, Any]  # of a study
+
+CELL_NOISES = ("flips", "erasures", "occlusion")  # whose level is a share of the cells

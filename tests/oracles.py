@@ -9,6 +9,13 @@ from scipy.optimize import linprog
 MODELS = Path(__file__).parent.parent / "models"
 
 
+def design(patterns, **options):
+    """`amopt.design` with the objective `margin`, whose answer the oracles know, as its default."""
+    import amopt
+
+    return amopt.design(patterns, **{"objective": "margin"} | options)
+
+
 def random_case(seed, most=8):
     """Patterns and options with a random structure, and the mask that they imply."""
     rng = np.random.default_rng(seed)

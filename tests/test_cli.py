@@ -12,9 +12,12 @@ import amopt
 
 @pytest.mark.parametrize("font", ["fixed4x6", "fixed5x7", "font8x8"])
 @pytest.mark.parametrize("structure", [[], ["--grid-radius", 2]])
+@pytest.mark.usefixtures("no_clock")
 def test_fonts_are_stored(cli, tmp_path, font, structure):
     net = tmp_path / "net.npz"
-    code, design, _ = cli("design", MODELS / f"{font}.txt", *structure, "-o", net, "--json")
+    code, design, _ = cli(
+        "design", MODELS / f"{font}.txt", *structure, "--time-limit", 1, "-o", net, "--json"
+    )
     assert (code, design["status"], design["patterns"]) == (0, "optimal", 36)
     code, check, _ = cli("verify", net, "--json")
     assert (code, check["stored"], check["margin"]) == (0, True, design["margin"])
@@ -30,7 +33,9 @@ def test_flags_override_a_model(cli):
 
 def test_groups_are_repeated_flags(cli, write):
     stick = write("stick.csv", "1,1,1\n1,1,0\n0,0,0\n")
-    _, facts, _ = cli("design", stick, "--group", "0,1", "--group", "1,2", "--json")
+    _, facts, _ = cli(
+        "design", stick, "--group", "0,1", "--group", "1,2", "--objective", "margin", "--json"
+    )
     assert (facts["connections"], facts["self_feedback"]) == (2, [1, 2])
 
 

@@ -3,14 +3,14 @@ import pickle
 import numpy as np
 import oracles
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 
 import amopt
 
 
 def conflict_of(patterns, **options):
     with pytest.raises(amopt.Infeasible) as caught:
-        amopt.design(patterns, **options)
+        design(patterns, **options)
     return caught.value.conflict
 
 
@@ -31,7 +31,7 @@ def test_conflicts_are_real_and_minimal(seed):
     patterns, options, allowed = oracles.random_case(seed)
     options["self_feedback"] = "none"
     if oracles.largest_margin(patterns, allowed, (), options) > 1e-7:
-        assert amopt.design(patterns, **options).margin > 0
+        assert design(patterns, **options).margin > 0
     else:
         assert_minimal(conflict_of(patterns, **options), patterns, allowed, options)
 
@@ -82,7 +82,7 @@ def test_a_network_with_no_variable():
 
 def test_a_margin_out_of_reach_comes_with_the_bound():
     with pytest.raises(amopt.Infeasible, match="lower `min_margin` to 15") as caught:
-        amopt.design(MODELS / "liu-michel.toml", min_margin=15.1)
+        design(MODELS / "liu-michel.toml", min_margin=15.1)
     copy = pickle.loads(pickle.dumps(caught.value))
     assert copy.bound == pytest.approx(15)
     assert copy.conflict.remedies[1] == "raise `max_weight`"
@@ -112,15 +112,15 @@ def test_limits_that_contradict_each_other_blame_no_pattern():
     assert (conflict.neurons, conflict.patterns) == ((), ())
     assert "the limits leave no network" in conflict.reason
     with pytest.raises(amopt.InputError, match="no value is left"):
-        amopt.design([[1, 1]], levels=[-2, 3], upper=[[np.nan, -3], [np.nan] * 2])
+        design([[1, 1]], levels=[-2, 3], upper=[[np.nan, -3], [np.nan] * 2])
 
 
 def test_auto_grants_the_self_feedback_that_a_margin_needs():
-    assert amopt.design([[1, 1], [-1, -1]], min_margin=1.5).self_feedback == (0, 1)
+    assert design([[1, 1], [-1, -1]], min_margin=1.5).self_feedback == (0, 1)
 
 
 def test_signs_that_a_template_cancels_leave_cells_without_errors():
     signs = np.eye(4, k=1) * [0, 1, -1, 0]
     options = {"grid_radius": 1, "template": True, "tolerance": 0.3, "signs": signs}
-    network = amopt.design([[[1, 1, -1, 1]], [[1, -1, -1, 1]]], **options).network
+    network = design([[[1, 1, -1, 1]], [[1, -1, -1, 1]]], **options).network
     assert not network.weights.diagonal(1).any()

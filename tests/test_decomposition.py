@@ -39,7 +39,10 @@ def test_the_quadrants_force_285_states():
     letters, groups = amopt.read_patterns(MODELS / "letters5x5.txt"), tiles((5, 5), (3, 3))
     assert [len(piece) for piece in Expansion(groups).subpatterns(letters)] == [15, 20, 14, 20]
     assert amopt.joint_states(letters, groups) == 285
-    tiled, listed = amopt.design(letters, tile="3x3"), amopt.design(MODELS / "quadrants.toml")
+    tiled, listed = (
+        amopt.design(letters, tile="3x3", objective="margin"),
+        amopt.design(MODELS / "quadrants.toml"),
+    )
     assert np.array_equal(tiled.network.weights, listed.network.weights)
     with pytest.raises(amopt.InputError, match="no neuron of its own"):
         amopt.design(letters, tile="2x2")

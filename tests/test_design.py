@@ -3,7 +3,7 @@ import networkx as nx
 import numpy as np
 import oracles
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 from scipy import sparse
 
 import amopt
@@ -19,9 +19,9 @@ def test_margin_agrees_with_an_independent_lp_and_limits_hold_exactly(seed):
     everyone = () if options["self_feedback"] == "none" else range(patterns.shape[1])
     if oracles.largest_margin(patterns, allowed, everyone, options) < 1e-7:
         with pytest.raises(amopt.Infeasible):
-            amopt.design(patterns, **options)
+            design(patterns, **options)
         return
-    result = amopt.design(patterns, **options)
+    result = design(patterns, **options)
     network = result.network
     feedback = result.self_feedback if options["self_feedback"] == "auto" else everyone
     best = oracles.largest_margin(patterns, allowed, feedback, options)
@@ -36,7 +36,7 @@ def test_margin_agrees_with_an_independent_lp_and_limits_hold_exactly(seed):
     if options["self_feedback"] == "auto" and not options["symmetric"]:
         alone = (oracles.largest_margin(patterns, allowed, (), options, [i]) for i in everyone)
         assert result.self_feedback == tuple(i for i, t in enumerate(alone) if t < 1e-7)
-    assert amopt.design(patterns, **options, objective="feasible").margin > 0
+    assert design(patterns, **options, objective="feasible").margin > 0
 
 
 @pytest.mark.parametrize("symmetric", [False, True])
@@ -44,7 +44,7 @@ def test_margin_agrees_with_an_independent_lp_and_limits_hold_exactly(seed):
 def test_weights_are_the_least_norm_ones_scaled_to_their_bounds(symmetric, states):
     signs = random_patterns(7, 8, seed=3)
     signs[1] = signs[0] * [-1, 1, 1, 1, 1, 1, 1, 1]
-    result = amopt.design(signs, symmetric=symmetric, states=states, max_weight=2)
+    result = design(signs, symmetric=symmetric, states=states, max_weight=2)
     x, t, loops = result.network.patterns, result.bound * (1 - 1e-9), list(result.self_feedback)
     w, b = cp.Variable((8, 8)), cp.Variable(8)
     fields = cp.multiply(signs, x @ w.T + np.ones((7, 1)) @ b[None, :])
@@ -64,14 +64,14 @@ def test_weights_are_the_least_norm_ones_scaled_to_their_bounds(symmetric, state
 
 
 def test_liu_michel_example_triples_the_papers_margin():
-    result = amopt.design(MODELS / "liu-michel.toml")
+    result = design(MODELS / "liu-michel.toml")
     assert (result.status, result.margin, result.nu) == ("optimal", 15, 16)
     assert result.self_feedback == (1, 11)
     assert np.delete(result.network.weights.diagonal(), [1, 11]).tolist() == [1] * 10
 
 
 def test_quadrants_leave_few_fixed_points():
-    network = amopt.design(MODELS / "quadrants.toml").network
+    network = design(MODELS / "quadrants.toml").network
     # Grow states neuron by neuron, dropping those in which a settled neuron would change.
     states = np.zeros((1, 25))
     last_input = [max([i, *np.flatnonzero(row)]) for i, row in enumerate(network.weights)]
@@ -86,18 +86,18 @@ def test_quadrants_leave_few_fixed_points():
 def test_default_design_recalls_random_patterns():
     patterns = random_patterns(30, 100)
     probes, source = oracles.flipped(patterns, 10, copies=50)
-    assert np.mean(amopt.design(patterns).network.recall(probes).reached == source) >= 0.99
+    assert np.mean(design(patterns).network.recall(probes).reached == source) >= 0.99
 
 
 def test_an_edge_means_that_its_head_listens_to_its_tail():
-    network = amopt.design([[1, 1, 1], [-1, -1, -1]], mask=nx.DiGraph([(0, 1), (1, 2)])).network
+    network = design([[1, 1, 1], [-1, -1, -1]], mask=nx.DiGraph([(0, 1), (1, 2)])).network
     assert (network.weights != 0).tolist() == [[1, 0, 0], [1, 0, 0], [0, 1, 0]]
 
 
 def test_graphs_may_name_cells_and_symmetry_reports_what_it_drops():
     graph = nx.grid_2d_graph(2, 2).to_directed()
     graph.add_edge((0, 0), (1, 1))
-    result = amopt.design(np.ones((1, 2, 2)), mask=graph, symmetric=True)
+    result = design(np.ones((1, 2, 2)), mask=graph, symmetric=True)
     assert result.network.connections == 8
     assert result.notes == ("symmetry drops 1 one-way link: 0 → 3",)
 
@@ -105,14 +105,14 @@ def test_graphs_may_name_cells_and_symmetry_reports_what_it_drops():
 @pytest.mark.parametrize("size", [1e-6, 1e6])
 def test_the_design_scales_with_the_bound(size):
     patterns = random_patterns(6, 10)
-    unit, scaled = amopt.design(patterns), amopt.design(patterns, max_weight=size)
+    unit, scaled = design(patterns), design(patterns, max_weight=size)
     assert scaled.margin == pytest.approx(size * unit.margin)
     assert scaled.network.weights / size == pytest.approx(unit.network.weights)
 
 
 def test_repeats_and_jobs_change_nothing():
     patterns = amopt.read_patterns(MODELS / "letters5x5.txt")
-    once, twice = amopt.design(patterns, jobs=1), amopt.design(patterns[[*range(30), 0, 5]], jobs=2)
+    once, twice = design(patterns, jobs=1), design(patterns[[*range(30), 0, 5]], jobs=2)
     assert np.array_equal(once.network.weights, twice.network.weights)
     assert len(twice.network.patterns) == 32
 
@@ -120,10 +120,10 @@ def test_repeats_and_jobs_change_nothing():
 @pytest.mark.parametrize("objective", ["margin", "feasible"])
 def test_min_margin_is_kept(objective):
     patterns = random_patterns(6, 14)
-    best = amopt.design(patterns, symmetric=True)
+    best = design(patterns, symmetric=True)
     for share in (0.7, 1):
         options = {"min_margin": share * best.margin, "objective": objective}
-        result = amopt.design(patterns, symmetric=True, **options)
+        result = design(patterns, symmetric=True, **options)
         assert result.margin >= share * best.margin * (1 - 1e-9)
         if share < 1 and objective == "margin":
             assert result.status == "feasible"
@@ -132,20 +132,20 @@ def test_min_margin_is_kept(objective):
 
 def test_a_time_limit_is_never_infeasibility():
     with pytest.raises(amopt.Unknown) as caught:
-        amopt.design(random_patterns(70, 40), symmetric=True, self_feedback="none", time_limit=1e-9)
+        design(random_patterns(70, 40), symmetric=True, self_feedback="none", time_limit=1e-9)
     assert (caught.value.status, caught.value.conflict) == ("unknown", None)
 
 
 def test_a_time_limit_returns_the_verified_network_so_far(clock_runs_out):
     clock_runs_out("largest margin: ")
-    result = amopt.design(random_patterns(60, 200), symmetric=True, gap=0, time_limit=600)
+    result = design(random_patterns(60, 200), symmetric=True, gap=0, time_limit=600)
     assert result.status == "feasible"
     assert 0 < result.margin == pytest.approx(oracles.margin(result.network))
     assert result.margin < result.bound
 
 
 def test_large_sparse_networks_stay_sparse(tmp_path):
-    result = amopt.design(random_patterns(2, 1600).reshape(2, 40, 40), grid_radius=1)
+    result = design(random_patterns(2, 1600).reshape(2, 40, 40), grid_radius=1)
     result.network.save(tmp_path / "net.npz")
     network = amopt.load(tmp_path / "net.npz")
     assert sparse.issparse(network.weights)
@@ -159,7 +159,7 @@ def test_large_sparse_networks_stay_sparse(tmp_path):
 )
 @pytest.mark.parametrize("symmetric", [False, True])
 def test_corners(patterns, symmetric):
-    assert oracles.margin(amopt.design(patterns, symmetric=symmetric).network) > 0
+    assert oracles.margin(design(patterns, symmetric=symmetric).network) > 0
 
 
 @pytest.mark.parametrize(
@@ -189,4 +189,4 @@ def test_corners(patterns, symmetric):
 )
 def test_bad_input_is_named(patterns, options, message):
     with pytest.raises(amopt.InputError, match=message):
-        amopt.design(patterns, **options)
+        design(patterns, **options)

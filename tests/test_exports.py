@@ -13,12 +13,12 @@ import networkx as nx
 import numpy as np
 import oracles
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 from scipy.io import loadmat
 
 import amopt
 
-NETWORK = amopt.design(MODELS / "liu-michel.toml", bits=5, max_weight=None).network
+NETWORK = design(MODELS / "liu-michel.toml", bits=5, max_weight=None).network
 
 
 def test_csv_mat_and_graphml(tmp_path):
@@ -36,7 +36,7 @@ def test_csv_mat_and_graphml(tmp_path):
 
 def test_names_stay_text(tmp_path):
     patterns = amopt.Patterns(np.array([[True, False]]), names=("=1+1", "b"))
-    amopt.export(amopt.design(patterns).network, tmp_path / "n.csv")
+    amopt.export(design(patterns).network, tmp_path / "n.csv")
     assert (tmp_path / "n.csv").read_text().startswith("'=1+1,b,bias\n")
 
 
@@ -108,7 +108,7 @@ def test_a_mat_file_keeps_the_kind_of_network(tmp_path):
 
 
 def test_a_saved_design_remembers_that_it_had_constraints(tmp_path):
-    amopt.design([[1, -1]], constraints=lambda w, b: b == 0).network.save(tmp_path / "n.npz")
+    design([[1, -1]], constraints=lambda w, b: b == 0).network.save(tmp_path / "n.npz")
     amopt.load(tmp_path / "n.npz").save(tmp_path / "again.npz")
     with pytest.raises(amopt.InputError, match="`constraints`"):
         amopt.export(tmp_path / "again.npz", tmp_path / "p.mps")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracles import MODELS
+from oracles import MODELS, design
 
 import amopt
 
@@ -154,7 +154,7 @@ def test_a_model_names_files_relative_to_itself_and_keywords_override_it(write):
     write("p.csv", "a,b\n1,1\n-1,-1\n")
     write("m.csv", ",b,a\nb,0,1\na,0,0\n")
     model = write("model.toml", 'patterns = "p.csv"\nmask = "m.csv"\nmax-weight = 5\n')
-    assert amopt.design(model, max_weight=2).network.weights.tolist() == [[2, 0], [2, 0]]
+    assert design(model, max_weight=2).network.weights.tolist() == [[2, 0], [2, 0]]
 
 
 @pytest.mark.parametrize(
@@ -168,14 +168,12 @@ def test_a_model_names_files_relative_to_itself_and_keywords_override_it(write):
 )
 def test_faults_in_a_model(write, text, message):
     with pytest.raises(amopt.InputError, match=f"m.toml: {message}"):
-        amopt.design(write("m.toml", text))
+        design(write("m.toml", text))
 
 
 def test_a_saved_network_opens_whole(tmp_path):
     mask = np.random.default_rng(0).random((25, 25)) < 0.9
-    network = amopt.design(
-        MODELS / "quadrants.toml", mask=mask, tie="keep", states="binary"
-    ).network
+    network = design(MODELS / "quadrants.toml", mask=mask, tie="keep", states="binary").network
     network.save(tmp_path / "net.npz")
     again = amopt.load(tmp_path / "net.npz")
     assert np.array_equal(np.load(tmp_path / "net.npz")["weights"], network.weights)
@@ -196,13 +194,13 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(amopt.InputError, match="no space left"):
-        amopt.design(ROWS).network.save(tmp_path / "net.npz")
+        design(ROWS).network.save(tmp_path / "net.npz")
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
 
 
 def test_damaged_foreign_and_newer_networks(tmp_path):
     file = tmp_path / "net.npz"
-    amopt.design(ROWS).network.save(file)
+    design(ROWS).network.save(file)
     whole, arrays = file.read_bytes(), dict(np.load(file))
     for cut in range(0, len(whole) - 1, 97):
         file.write_bytes(whole[:cut])
@@ -222,9 +220,9 @@ def test_damaged_foreign_and_newer_networks(tmp_path):
 
 def test_names_are_matched_or_refused(write):
     patterns = write("p.csv", "a,b,c\n1,1,0\n0,0,1\n")
-    network = amopt.design(patterns).network
+    network = design(patterns).network
     assert amopt.recall(network, write("q.csv", "C,A,B\n0,1,1\n")).steps.tolist() == [0]
     with pytest.raises(amopt.InputError, match=r"m.csv: its names .*\(c and x\)"):
-        amopt.design(patterns, mask=write("m.csv", "a,b,x\n" + "1,1,1\n" * 3))
+        design(patterns, mask=write("m.csv", "a,b,x\n" + "1,1,1\n" * 3))
     with pytest.raises(amopt.InputError, match=r"is no \.npz file"):
         network.save(patterns)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
-from oracles import MODELS
+from oracles import MODELS, design
 from PIL import Image
 from scipy.io import savemat
 
@@ -118,9 +118,9 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(cli, write, text, f
 
 def test_input_past_a_limit_is_refused(write, monkeypatch):
     with pytest.raises(amopt.InputError, match="the limit is"):
-        amopt.design(np.broadcast_to(1, (2**15, 2**15)))
+        design(np.broadcast_to(1, (2**15, 2**15)))
     with pytest.raises(amopt.InputError, match="past the limits"):
-        amopt.design(np.ones((1, 2**20 + 1)))
+        design(np.ones((1, 2**20 + 1)))
     monkeypatch.setattr(files, "MAX_TEXT", 4)
     with pytest.raises(amopt.InputError, match="text is read up to"):
         amopt.read_patterns(write("p.csv", "1,0,1\n"))
@@ -141,7 +141,7 @@ def samples(tmp_path_factory):
     book.save(folder / "p.xlsx")
     savemat(folder / "p.mat", {"p": ON})
     np.save(folder / "p.npy", ON)
-    amopt.design(ON).network.save(folder / "p.npz")
+    design(ON).network.save(folder / "p.npz")
     Image.new("L", (3, 2)).save(folder / "p.png")
     (folder / "p.bdf").write_text(FONT)
     return sorted(folder.iterdir())
@@ -164,7 +164,7 @@ def test_any_table_of_weights_gives_a_verdict_or_a_message(samples, text, option
     (file := samples[0].with_name("table.csv")).write_text(text)
     patterns = amopt.Patterns(np.array([[True, False]]), names=("a", "b"))
     try:
-        assert amopt.design(patterns, objective="feasible", **{option: file}).margin > 0
+        assert design(patterns, objective="feasible", **{option: file}).margin > 0
     except (amopt.InputError, amopt.Infeasible) as error:
         assert str(error)
 
@@ -200,5 +200,5 @@ def test_a_fault_in_a_grey_table_costs_no_neuron(write, text, message):
     ],
 )
 def test_stuck_cells_as_people_list_them(write, text):
-    fixed = amopt.design([[1, 1, 1, 1]], fixed=write("f.csv", text)).network.spec.fixed
+    fixed = design([[1, 1, 1, 1]], fixed=write("f.csv", text)).network.spec.fixed
     assert (np.argwhere(np.isfinite(fixed)).tolist(), fixed[1, 0]) == ([[1, 0]], 0.5)

@@ -5,7 +5,7 @@ import networkx as nx
 import numpy as np
 import oracles
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 
 import amopt
 
@@ -18,18 +18,18 @@ def random_patterns(m, n, seed=0):
 
 @pytest.mark.parametrize(("bits", "margin"), [(5, 10), (3, 2)])
 def test_the_alphabet_in_few_bits(bits, margin):
-    result = amopt.design(MODELS / "letters-5-bits.toml", bits=bits)
+    result = design(MODELS / "letters-5-bits.toml", bits=bits)
     assert (result.status, result.margin, result.bound) == ("optimal", margin, margin)
     assert set(result.network.weights.ravel()) <= set(range(1 - 2 ** (bits - 1), 2 ** (bits - 1)))
 
 
 def test_oscillators_come_near_the_lp_bound():
-    real = amopt.design(MODELS / "random64.csv", symmetric=True, max_weight=15, max_bias=0)
-    assert amopt.design(MODELS / "oscillators.toml").margin >= 0.9 * real.bound
+    real = design(MODELS / "random64.csv", symmetric=True, max_weight=15, max_bias=0)
+    assert design(MODELS / "oscillators.toml").margin >= 0.9 * real.bound
 
 
 def test_the_crossbar_survives_its_worst_errors():
-    network = amopt.design(MODELS / "crossbar.toml").network
+    network = design(MODELS / "crossbar.toml").network
     stuck = np.genfromtxt(MODELS / "crossbar-stuck.csv", delimiter=",") == 0
     assert stuck.mean() == 0.5
     assert not network.weights[stuck].any()
@@ -39,19 +39,19 @@ def test_the_crossbar_survives_its_worst_errors():
 
 
 def test_an_absolute_tolerance_needs_a_margin_for_every_input():
-    assert amopt.design([[1, 1, 1]], max_bias=0, self_feedback="none", tolerance=0.99).margin == 2
+    assert design([[1, 1, 1]], max_bias=0, self_feedback="none", tolerance=0.99).margin == 2
     with pytest.raises(amopt.Infeasible, match="relax `tolerance`"):
-        amopt.design([[1, 1, 1]], max_bias=0, self_feedback="none", tolerance=1)
+        design([[1, 1, 1]], max_bias=0, self_feedback="none", tolerance=1)
 
 
 def test_yeast_keeps_its_wiring_and_signs():
-    network, graph = amopt.design(MODELS / "yeast.toml").network, nx.DiGraph()
+    network, graph = design(MODELS / "yeast.toml").network, nx.DiGraph()
     names = network.memories.names
     for line in (MODELS / "yeast-edges.txt").read_text().splitlines():
         graph.add_edge(*line.split()[:2], weight=int(line.split()[2]))
     for i, j in np.argwhere(network.weights * (1 - np.eye(11))):
         assert network.weights[i, j] * graph[names[j]][names[i]]["weight"] > 0
-    again = amopt.design(MODELS / "yeast.toml", mask=graph, signs=graph).network
+    again = design(MODELS / "yeast.toml", mask=graph, signs=graph).network
     assert np.array_equal(again.weights, network.weights)
     assert oracles.margin(network) >= 1
 
@@ -59,7 +59,7 @@ def test_yeast_keeps_its_wiring_and_signs():
 def test_five_bits_still_recall():
     patterns = random_patterns(45, 100)
     probes, source = oracles.flipped(patterns, 10, copies=40)
-    network = amopt.design(patterns, bits=5, time_limit=4).network
+    network = design(patterns, bits=5, time_limit=4).network
     assert np.mean(network.recall(probes).reached == source) >= 0.9
 
 
@@ -67,7 +67,7 @@ def test_five_bits_still_recall():
 def test_a_template_on_a_torus_commutes_with_shifts(symmetric):
     stripes = np.array([np.roll([[1, 1, -1, -1]] * 4, k, axis=1) for k in (0, 1)])
     options = {"grid_radius": 1, "wrap": True, "template": True, "shared_bias": True}
-    network = amopt.design(stripes, **options, symmetric=symmetric, bits=3).network
+    network = design(stripes, **options, symmetric=symmetric, bits=3).network
     weights = network.weights.reshape(4, 4, 4, 4)
     assert np.array_equal(weights, np.roll(weights, (1, 2, 1, 2), axis=(0, 1, 2, 3)))
     assert (oracles.margin(network), len(set(network.bias))) == (6, 1)
@@ -77,7 +77,7 @@ def test_a_template_on_a_torus_commutes_with_shifts(symmetric):
 def test_the_sparsest_network_equals_brute_force(seed):
     patterns, fewest = random_patterns(3, 6, seed), 0
     options = {"self_feedback": "free", "max_bias": 0}
-    margin = min(2, amopt.design(patterns, **options).margin)
+    margin = min(2, design(patterns, **options).margin)
     for i in range(6):
         others = [j for j in range(6) if j != i]
         choices = (c for k in range(6) for c in itertools.combinations(others, k))
@@ -88,31 +88,29 @@ def test_the_sparsest_network_equals_brute_force(seed):
             if oracles.largest_margin(patterns, m, [i], options, [i]) > margin - 1e-7
         )
         fewest += next(enough)[i].sum()
-    result = amopt.design(patterns, **options, objective="sparsest", min_margin=margin)
+    result = design(patterns, **options, objective="sparsest", min_margin=margin)
     assert result.network.connections == fewest
     assert result.margin >= margin * (1 - 1e-8)
 
 
 def test_a_users_own_constraints():
     patterns = random_patterns(3, 6, seed=1)
-    result = amopt.design(
-        patterns, constraints=lambda w, b: [cp.sum(cp.abs(w), axis=1) <= 2, b == 0]
-    )
-    same = amopt.design(patterns, l1_budget=2, max_bias=0)
+    result = design(patterns, constraints=lambda w, b: [cp.sum(cp.abs(w), axis=1) <= 2, b == 0])
+    same = design(patterns, l1_budget=2, max_bias=0)
     assert (result.status, result.margin) == ("optimal", pytest.approx(same.margin, 1e-6))
-    ball = amopt.design(patterns, constraints=lambda w, b: cp.norm(w, "fro") <= 1)
+    ball = design(patterns, constraints=lambda w, b: cp.norm(w, "fro") <= 1)
     assert np.linalg.norm(ball.network.weights) == pytest.approx(1, abs=1e-5)
     with pytest.raises(amopt.Infeasible, match="relax `constraints`"):
-        amopt.design([[1, 1], [-1, -1]], constraints=lambda w, b: w <= 0)
+        design([[1, 1], [-1, -1]], constraints=lambda w, b: w <= 0)
     with pytest.raises(amopt.InputError, match="convex"):
-        amopt.design(patterns, constraints=lambda w, b: cp.norm(w) >= 1)
+        design(patterns, constraints=lambda w, b: cp.norm(w) >= 1)
 
 
 def test_integrality_alone_is_named():
     patterns = [[1, 1], [1, 0], [0, 0]]
-    assert amopt.design(patterns, max_weight=1).margin > 0
+    assert design(patterns, max_weight=1).margin > 0
     with pytest.raises(amopt.Infeasible, match="only integrality is in the way"):
-        amopt.design(patterns, max_weight=1, integer=True)
+        design(patterns, max_weight=1, integer=True)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -122,7 +120,7 @@ def test_the_largest_subset_equals_brute_force(seed):
     best = next(
         s for s in subsets if oracles.largest_margin(np.array(s), np.ones((4, 4)), (), {}) > 1e-7
     )
-    result = amopt.design(patterns, self_feedback="none", way_out="patterns")
+    result = design(patterns, self_feedback="none", way_out="patterns")
     assert len(result.network.patterns) == len(best) < len(patterns)
     assert "no subset is larger" in result.notes[0]
 
@@ -130,7 +128,7 @@ def test_the_largest_subset_equals_brute_force(seed):
 def test_the_fewest_connections_are_added():
     patterns = [[1, 1, 1, 1], [-1, -1, 1, 1], [1, 1, -1, -1]]
     mask = [[0, 1, 0, 0], [0, 0, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0]]
-    result = amopt.design(patterns, mask=mask, self_feedback="none", way_out="connections")
+    result = design(patterns, mask=mask, self_feedback="none", way_out="connections")
     assert result.notes == ("2 connections added (no fewer will do): 0 → 1 and 3 → 2",)
     assert oracles.margin(result.network) > 0
 
@@ -155,7 +153,7 @@ def test_the_fewest_connections_are_added():
 )
 def test_contradictions_are_refused(options, message):
     with pytest.raises(amopt.InputError, match=message):
-        amopt.design([[1, -1]], **options)
+        design([[1, -1]], **options)
 
 
 def test_tables_and_levels_on_the_command_line(cli, write, tmp_path):
@@ -168,7 +166,5 @@ def test_tables_and_levels_on_the_command_line(cli, write, tmp_path):
 
 def test_a_loose_bound_proves_nothing_impossible():
     options = {"self_feedback": "none", "l1_budget": 1, "tolerance": "5%", "max_bias": 1}
-    tight, loose = (
-        amopt.design([[1, 1, -1], [-1, -1, 1]], max_weight=m, **options) for m in (1, 1e6)
-    )
+    tight, loose = (design([[1, 1, -1], [-1, -1, 1]], max_weight=m, **options) for m in (1, 1e6))
     assert loose.margin == pytest.approx(tight.margin)

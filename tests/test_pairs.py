@@ -38,6 +38,7 @@ CHOICES = [
     {"tolerance": "10%"},
     {"tolerance": 0.05},
     {"constraints": lambda w, b: w[0, 1] >= w[0, 2]},
+    {"objective": "margin"},
     {"objective": "feasible"},
     {"objective": "spurious"},
     {"objective": "spurious", "bridges": True, "group": [[0, 1, 2], [3, 4, 5]]},
@@ -46,6 +47,8 @@ CHOICES = [
     {"way_out": "patterns", "self_feedback": "none"},
     {"way_out": "connections", "mask": np.eye(6)},
     {"min_margin": 0.4},
+    {"noise": "occlusion", "flips": 0.4},
+    {"weight_error": 0.1},
     {"solver": "clarabel"},
 ]
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import oracles
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 
 import amopt
 from amopt.analysis.counting import Elimination
@@ -48,7 +48,7 @@ def test_table_1(network, stable, basins, neighbours):
 
 
 def test_example_2_and_its_table():
-    analysis = amopt.analyze(amopt.design(MODELS / "quadrants.toml").network)
+    analysis = amopt.analyze(design(MODELS / "quadrants.toml").network)
     assert analysis.fixed_points == 14_007
     page = (MODELS.parent / "docs" / "papers.md").read_text(encoding="utf-8")
     for label, basin in zip(LETTERS.labels, analysis.basins, strict=True):
@@ -105,7 +105,7 @@ def test_our_design_beats_the_symmetric_procedure_on_200_random_sets():
             "max_weight": abs(run.network.weights).max(),
             "max_bias": abs(run.network.bias).max(),
         }
-        ours = amopt.design(
+        ours = design(
             patterns, dynamics="cnn", mask=GRID, symmetric=True, self_feedback="free", **limits
         )
         assert run.succeeded

@@ -1,7 +1,7 @@
 import numpy as np
 import oracles
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 from scipy.integrate import solve_ivp
 
 import amopt
@@ -31,7 +31,7 @@ def test_hopfield_runs_end_where_a_plain_loop_does(seed, update):
 
 
 def test_cellular_runs_end_where_an_ode_solver_does():
-    network = amopt.design(MODELS / "liu-michel.toml").network
+    network = design(MODELS / "liu-michel.toml").network
     probes = np.repeat(network.patterns, 5, axis=0) + np.random.default_rng(0).normal(size=(20, 12))
 
     def slope(_, x):
@@ -60,7 +60,7 @@ def test_a_run_cut_short_is_not_called_settled():
 
 
 def test_probes_keep_their_shape_and_may_use_either_coding():
-    network = amopt.design(MODELS / "font.toml").network
+    network = design(MODELS / "font.toml").network
     glyph = network.patterns[10].reshape(8, 8)
     assert np.array_equal(network.recall(glyph > 0), glyph)
     assert network.recall([glyph, glyph]).states.shape == (2, 8, 8)

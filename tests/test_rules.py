@@ -57,7 +57,9 @@ def test_rules_store_independent_patterns(name):
 
 
 def test_our_designs_run_in_a_box():
-    network = amopt.design(PATTERNS, dynamics="bsb", max_weight=1.2, symmetric=True).network
+    network = amopt.design(
+        PATTERNS, objective="margin", dynamics="bsb", max_weight=1.2, symmetric=True
+    ).network
     probes = np.random.default_rng(0).uniform(-1, 1, (30, 9))
     recall, states = network.recall(probes), probes
     for _ in range(1000):

@@ -3,7 +3,7 @@
 import numpy as np
 import oracles
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 from sklearn.datasets import load_digits
 
 import amopt
@@ -59,8 +59,8 @@ def test_infeasible_rows_are_not_called_solved(solver):
 @every_solver
 @pytest.mark.parametrize("model", ["liu-michel", "akar-sezer", "quadrants"])
 def test_the_same_weights_and_nothing_printed(solver, model, capfd):
-    expected = amopt.design(MODELS / f"{model}.toml")
-    result = amopt.design(MODELS / f"{model}.toml", solver=solver.upper())
+    expected = design(MODELS / f"{model}.toml")
+    result = design(MODELS / f"{model}.toml", solver=solver.upper())
     assert (result.status, result.self_feedback) == ("optimal", expected.self_feedback)
     assert result.network.weights == pytest.approx(expected.network.weights, abs=2e-4)
     assert result.network.bias == pytest.approx(expected.network.bias, abs=2e-4)
@@ -69,7 +69,7 @@ def test_the_same_weights_and_nothing_printed(solver, model, capfd):
 
 @every_solver
 def test_the_inequalities_alone(solver):
-    result = amopt.design(MODELS / "liu-michel.toml", solver=solver, objective="feasible")
+    result = design(MODELS / "liu-michel.toml", solver=solver, objective="feasible")
     assert (result.status, result.bound) == ("feasible", None)
     assert oracles.margin(result.network) > 0
 
@@ -87,9 +87,9 @@ def test_a_lying_solver_cannot_change_the_verdict(monkeypatch, claim):
         return Solution.nothing(program)._replace(stops=np.full(program.parts, claim))
 
     patterns = np.random.default_rng(0).choice([-1, 1], (5, 20))
-    best = amopt.design(patterns).margin
+    best = design(patterns).margin
     monkeypatch.setitem(registry.DIRECT, "liar", liar)
-    result = amopt.design(patterns, solver="liar")
+    result = design(patterns, solver="liar")
     assert result.status == "feasible"
     assert 0 < result.margin == pytest.approx(oracles.margin(result.network))
     assert result.bound >= best > result.margin
@@ -100,10 +100,10 @@ def test_the_native_method_for_coupled_neurons_meets_the_oracle_alone(seed, monk
     patterns = np.random.default_rng(seed).choice([-1, 1], (8, 24))
     options = {"symmetric": True, "self_feedback": "none", "max_bias": seed % 2}
     best = oracles.largest_margin(patterns, np.ones((24, 24)), (), options)
-    reference = amopt.design(patterns, **options, objective="margin", solver="clarabel").network
+    reference = design(patterns, **options, objective="margin", solver="clarabel").network
     monkeypatch.setattr(backend, "SMALL", 0)
     monkeypatch.delattr(backend, "highs")
-    result = amopt.design(patterns, **options, objective="margin")
+    result = design(patterns, **options, objective="margin")
     assert best * (1 - 1e-4) <= result.margin <= best * (1 + 1e-9) <= result.bound * (1 + 2e-9)
     assert result.network.weights == pytest.approx(reference.weights, abs=0.05)
 
@@ -114,7 +114,7 @@ def test_the_native_method_for_coupled_neurons_meets_the_oracle_alone(seed, monk
 def test_the_native_methods_for_single_neurons_meet_highs_on_correlated_patterns(limits):
     digits = np.where(load_digits().data[:30] > 7, 1, -1)
     ours, theirs = (
-        amopt.design(digits, **limits, objective="margin", solver=s) for s in ("native", "highs")
+        design(digits, **limits, objective="margin", solver=s) for s in ("native", "highs")
     )
     assert (ours.status, ours.margin) == ("optimal", pytest.approx(theirs.margin))
     assert ours.network.weights == pytest.approx(theirs.network.weights, abs=1e-4)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from openpyxl import Workbook
-from oracles import MODELS
+from oracles import MODELS, design
 from PIL import Image
 from scipy import sparse
 from scipy.io import savemat
@@ -161,7 +161,7 @@ def test_data_frames_of_patterns_and_probes():
     for source in (frame, frame.convert_dtypes()):
         read = amopt.read_patterns(source)
         assert (bits(read), read.names, read.labels) == (["101", "011"], tuple("abc"), tuple("xy"))
-    assert amopt.design(frame).network.recall(frame[["c", "b", "a"]]).reached.tolist() == [0, 1]
+    assert design(frame).network.recall(frame[["c", "b", "a"]]).reached.tolist() == [0, 1]
     plain = amopt.read_patterns(pd.DataFrame([[1, 0], [0, 1]], columns=[10, 20]))
     assert (bits(plain), plain.names, plain.labels) == (["10", "01"], (), ())
 
@@ -244,7 +244,7 @@ def test_input_past_a_limit_is_refused_before_it_is_unpacked(tmp_path, monkeypat
 
 def test_every_function_takes_a_path(tmp_path, write):
     patterns, net, probe = MODELS / "stick.csv", tmp_path / "n.npz", write("q.csv", "1,1,1\n")
-    network = amopt.design(patterns).network
+    network = design(patterns).network
     network.save(net)
     assert amopt.trajectory(net, probe).states.tolist() == [[1, 1, 1]]
     assert network.recall(probe).reached.tolist() == [0]

@@ -73,8 +73,9 @@ def slowness(seed):
 )
 def test_status_bound_conflict_and_remedies(seed):
     signs, options = stacked_limits(seed)
+    objective = "margin" if seed % 4 else "balanced"
     try:
-        result = amopt.design(signs, **options, objective="margin", time_limit=600)
+        result = amopt.design(signs, **options, objective=objective, time_limit=600)
     except amopt.InputError:
         assert best_margin(signs[:0], options) == -np.inf
         return
@@ -82,11 +83,11 @@ def test_status_bound_conflict_and_remedies(seed):
         check_conflict(failure.conflict, signs, options)
         return
     auto = options["self_feedback"] == "auto"
-    best = best_margin(signs, options, result.self_feedback if auto else None)
+    best = best_margin(signs, options, result.bound_feedback if auto else None)
     assert result.margin == pytest.approx(oracles.margin(result.network))
     assert options.get("min_margin", 1e-9) - 1e-8 <= result.margin <= best + 1e-5
     assert result.bound >= best - 1e-5
     if "min_margin" not in options:
         assert (result.status, result.margin) == ("optimal", pytest.approx(best, 2e-4))
-    if auto and result.self_feedback:
+    if auto and result.self_feedback and objective == "margin":
         assert not stores(signs, options, feedback=())

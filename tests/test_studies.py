@@ -8,7 +8,7 @@ import oracles
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-from oracles import MODELS
+from oracles import MODELS, design
 
 import amopt
 from amopt.solvers import registry
@@ -80,10 +80,10 @@ def test_results_do_not_depend_on_the_workers_even_if_one_is_killed(tmp_path):
         threading.Thread(target=kill, daemon=True).start()
         address = cluster.scheduler_address
         table = amopt.sweep(MODEL, vary, tmp_path / "t.csv", cluster=address)
-        shared = amopt.design(MODELS / "font.toml", cluster=address).network.weights
+        shared = design(MODELS / "font.toml", cluster=address).network.weights
     assert finished_at_kill[0] < 24
     pd.testing.assert_frame_equal(table.drop(columns="seconds"), alone)
-    assert shared == pytest.approx(amopt.design(MODELS / "font.toml").network.weights, abs=1e-6)
+    assert shared == pytest.approx(design(MODELS / "font.toml").network.weights, abs=1e-6)
 
 
 def test_the_frontier_never_falls_and_shares_its_self_feedback():

@@ -1,10 +1,10 @@
 import numpy as np
 import oracles
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 
 import amopt
-from amopt.dynamics.surrogates import BoxSteps
+from amopt.dynamics.surrogates import Batch, BoxSteps
 
 pytestmark = pytest.mark.usefixtures("no_clock")
 
@@ -28,8 +28,8 @@ def rate(network, flips):
 )
 def test_training_beats_the_margin_design_and_keeps_the_limits(options):
     patterns = np.random.default_rng(0).choice([-1, 1], (18, 32))
-    plain = amopt.design(patterns, **options, time_limit=1)
-    result = amopt.design(
+    plain = design(patterns, **options, time_limit=1)
+    result = design(
         patterns,
         **options,
         objective="recall",
@@ -44,7 +44,7 @@ def test_training_beats_the_margin_design_and_keeps_the_limits(options):
 
 def test_a_perfect_design_is_kept():
     patterns = np.random.default_rng(0).choice([-1, 1], (2, 40))
-    assert amopt.design(patterns, objective="recall").recall.recall.value == 1
+    assert design(patterns, objective="recall").recall.recall.value == 1
 
 
 def test_the_graded_gradient_is_that_of_its_loss():
@@ -59,14 +59,14 @@ def test_the_graded_gradient_is_that_of_its_loss():
         return x
 
     x, step = loss(table), rng.normal(size=table.shape) * 1e-6
-    wrong = (1.1 - x).clip(0, 1)
-    expected = -wrong / (wrong.sum() + 2) @ (loss(table + step) - x)
-    errors, inputs = model.backpropagate(table, probe.T, target.T)
+    wrong = (1.25 - x).clip(0, 1)
+    expected = -wrong / (wrong.sum() + 8) @ (loss(table + step) - x)
+    errors, inputs = model.backpropagate(table, Batch(probe.T, target.T))
     assert 0.5 * (errors @ inputs.T * step).sum() == pytest.approx(expected, 1e-3)
 
 
 def test_exact_basins_beat_every_column_of_table_1():
-    network = amopt.design(MODELS / "akar-sezer.csv", objective="recall", flips=0.5).network
+    network = design(MODELS / "akar-sezer.csv", objective="recall", flips=0.5).network
     analysis, states = amopt.analyze(network), np.array(list(oracles.all_states(network)))
     assert (analysis.fixed_points, analysis.cycles) == (5, 0)
     assert analysis.attractors.census.by_distance[:, 1].sum() == 48

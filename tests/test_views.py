@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from nbclient import NotebookClient
-from oracles import MODELS
+from oracles import MODELS, design
 
 import amopt
 
@@ -16,7 +16,7 @@ HOSTILE = "<script>document.title='ran'</script>$x^$"
 PATTERNS = replace(
     amopt.read_patterns(MODELS / "liu-michel.csv", "4x3"), labels=(HOSTILE, "$a_$", "C", "D")
 )
-RESULT = amopt.design(PATTERNS, grid_radius=1)
+RESULT = design(PATTERNS, grid_radius=1)
 
 
 def test_plots_draw_the_figures_that_they_are_given():
@@ -70,7 +70,7 @@ def test_the_report_in_a_browser(cli, tmp_path):
     ]
     page = subprocess.run(["chromium", *flags], capture_output=True, text=True, timeout=120).stdout
     assert "<title>net.npz: amopt report</title>" in page
-    assert "loaded:6" in page
+    assert "loaded:10" in page
     assert "Every pattern is stored." in page
 
 

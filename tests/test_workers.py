@@ -8,7 +8,7 @@ import time
 import cvxpy as cp
 import numpy as np
 import pytest
-from oracles import MODELS
+from oracles import MODELS, design
 from test_solvers import rows_of
 
 import amopt
@@ -62,4 +62,4 @@ def test_each_solver_accepts_its_time_limit(name):
 
 def test_discrete_variables_in_constraints_are_refused():
     with pytest.raises(amopt.InputError, match="no Boolean or integer"):
-        amopt.design(np.eye(2), constraints=lambda w, b: b <= cp.Variable(2, boolean=True))
+        design(np.eye(2), constraints=lambda w, b: b <= cp.Variable(2, boolean=True))

@@ -5,7 +5,8 @@ from itertools import product
 
 from amopt.analysis import robustness
 from amopt.analysis.attractors import Attractors, attractors
-from amopt.analysis.curves import RecallPoint, recall_curve, repaired_flips
+from amopt.analysis.curves import RecallPoint, recall_curve, recall_point, repaired_flips
+from amopt.analysis.noise import Faults
 from amopt.analysis.recall import check_fits
 from amopt.analysis.robustness import Guarantee, Perturbation, YieldPoint
 from amopt.analysis.sampling import affordable
@@ -102,12 +103,22 @@ def analyze(network: Network, options: AnalyzeOptions) -> Analysis:
     found = attractors(network, options)
     samples = options.samples or affordable(network)
     curve: tuple[RecallPoint, ...] = ()
-    if options.recall or options.noise or options.levels:
-        curve = recall_curve(network, options.levels, options.noise or "flips", samples, options)
-    faults = product(options.weight_error or [0.0], options.stuck or [0.0])
-    yields = tuple(
-        robustness.monte_carlo_yield(network, error, options.relative, stuck, samples, options.seed)
-        for error, stuck in (faults if options.weight_error or options.stuck else ())
-    )
+    noise, level = options.settled(network.spec)
+    if options.measures_recall:
+        levels = options.levels or (None if options.flips is None else [level])
+        curve = recall_curve(network, levels, noise, samples, options)
+        level = levels[0] if levels and len(levels) == 1 else level
+    yields = []
+    pairs = product(options.weight_error or [0.0], options.stuck or [0.0])
+    for error, stuck in pairs if options.weight_error or options.stuck else ():
+        point = robustness.monte_carlo_yield(
+            network, error, options.relative, stuck, samples, options.seed
+        )
+        if curve:
+            faults = Faults(network, error, options.relative, stuck)
+            point = point._replace(
+                recall=recall_point(network, level, noise, samples, options, faults)
+            )
+        yields.append(point)
     repairs = None if network.graded else repaired_flips(network)
-    return Analysis(verify(network), found, repairs, curve, yields, guarantee)
+    return Analysis(verify(network), found, repairs, curve, tuple(yields), guarantee)

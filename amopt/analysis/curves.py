@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amopt.analysis.noise import Faults, noisy_probes, true_level
 from amopt.analysis.recall import reached_patterns, run
-from amopt.analysis.sampling import Share, flip_count, noisy_probes
+from amopt.analysis.sampling import Share
 from amopt.model.network import Network
 from amopt.model.settings import RecallOptions
 from amopt.model.structure import padded_rows
 from amopt.runtime.progress import report
 from amopt.typedefs import Array, Noise
 
+PROBES_A_COPY = 20
 LEVELS = {
     "flips": (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4),
+    "erasures": (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8),
+    "occlusion": (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8),
     "gaussian": (0.25, 0.5, 0.75, 1.0, 1.5, 2.0),
     "uniform": (0.5, 1.0, 1.25, 1.5, 2.0, 3.0),
 }
@@ -23,7 +27,7 @@ LEVELS = {
 class RecallPoint(NamedTuple):
     """The share of probes that end in their own pattern, and that a nearest-pattern lookup gets.
 
-    For flips, `level` is the share of the bits that were really flipped.
+    Where `level` is a share of the cells, it is the share that was really hit.
     """
 
     noise: Noise
@@ -39,9 +43,7 @@ def recall_curve(
     samples: int,
     options: RecallOptions,
 ) -> tuple[RecallPoint, ...]:
-    levels = levels or LEVELS[noise]
-    if noise == "flips":
-        levels = list(dict.fromkeys(flip_count(x, network.n) / network.n for x in levels))
+    levels = list(dict.fromkeys(true_level(x, noise, network.n) for x in levels or LEVELS[noise]))
     points = []
     for done, level in enumerate(levels):
         report("measuring recall", done, len(levels))
@@ -50,20 +52,45 @@ def recall_curve(
 
 
 def recall_point(
-    network: Network, level: float, noise: Noise, samples: int, options: RecallOptions
+    network: Network,
+    level: float,
+    noise: Noise,
+    samples: int,
+    options: RecallOptions,
+    faults: Faults | None = None,
 ) -> RecallPoint:
     """The probes depend on the patterns and the seed alone, so networks compare on equal terms."""
     rng = np.random.default_rng(options.seed)
     rows = rng.permutation(network.memories.distinct)
     patterns = network.memories[rows]
     probes, source = noisy_probes(patterns, level, samples, noise, rng)
-    hits = reached_patterns(network, run(network, probes, options)) == rows[source]
-    overlap = probes @ patterns.signs.T
-    nearest = overlap == overlap.max(axis=1, keepdims=True)
+    hits = patterns_reached(network, probes, options, faults) == rows[source]
+    nearest = nearest_patterns(probes, patterns.signs)
     lookup = nearest[np.arange(samples), source] / nearest.sum(axis=1)  # a tie is a fair guess
-    if noise == "flips":
-        level = flip_count(level, network.n) / network.n
-    return RecallPoint(noise, level, Share.of(hits.sum(), samples), Share.of(lookup.sum(), samples))
+    rate = Share.of(hits.sum(), samples)
+    if faults:
+        copy = np.arange(samples) // PROBES_A_COPY
+        rate = Share.of_groups(np.bincount(copy, hits), np.bincount(copy))
+    return RecallPoint(
+        noise, true_level(level, noise, network.n), rate, Share.of(lookup.sum(), samples)
+    )
+
+
+def patterns_reached(
+    network: Network, probes: Array, options: RecallOptions, faults: Faults | None = None
+) -> Array:
+    """The pattern that each probe ends in, or -1. With `faults`, each few get a faulty copy."""
+    if not faults:
+        return reached_patterns(network, run(network, probes, options))
+    rng, firsts = np.random.default_rng([options.seed, 2]), range(0, len(probes), PROBES_A_COPY)
+    few = (probes[first : first + PROBES_A_COPY] for first in firsts)
+    return np.concatenate([patterns_reached(faults.copy(rng), own, options) for own in few])
+
+
+def nearest_patterns(probes: Array, signs: Array) -> Array:
+    """(probes, patterns): which patterns agree best with each probe's known cells."""
+    overlap = np.nan_to_num(probes) @ signs.T
+    return overlap == overlap.max(axis=1, keepdims=True)
 
 
 def repaired_flips(network: Network) -> Array:

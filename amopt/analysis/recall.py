@@ -1,22 +1,25 @@
 """What a network makes of probes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from amopt.analysis.noise import damaged
 from amopt.dynamics import KINDS
 from amopt.dynamics.base import FIXED, Ending, Watch
 from amopt.errors import InputError
 from amopt.model.network import Network
-from amopt.model.patterns import Patterns, find_rows, numbers, stray_value
+from amopt.model.patterns import find_rows, numbers, stray_value
 from amopt.model.settings import RecallOptions
 from amopt.model.shown import Shown
 from amopt.runtime.progress import logger
 from amopt.runtime.threads import running
-from amopt.typedefs import Array
+from amopt.typedefs import Array, Noise
 
 OUTCOMES = ("pattern", "spurious", "cycle", "unsettled")
+SATURATED = 1e-6  # an output this near ±1 is there
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,8 +29,8 @@ class Recall(Shown):
     Attributes
     ----------
     probes, states
-        The first and last states, shaped as the probes were given. For a cellular network the
-        last state is the output sat(x).
+        The first and last states, with NaN for unknown cells, shaped as the probes were given. For
+        a cellular network the last state is the output sat(x).
     outcomes
         For each probe: "pattern", "spurious" (another fixed point), "cycle", or "unsettled" if it
         was still moving at the last step.
@@ -35,6 +38,11 @@ class Recall(Shown):
         For each probe, the row of `network.patterns` that it reached, or -1.
     steps
         For each probe, the updates, sweeps or integration steps that it took.
+    periods
+        For each probe that ended in a cycle, its length in steps, or in time for a cellular
+        network; otherwise 0.
+    sources
+        If amopt damaged the patterns itself, the row that each probe came from.
     """
 
     probes: Array
@@ -43,7 +51,25 @@ class Recall(Shown):
     reached: Array
     steps: Array
     network: Network
+    periods: Array
     labels: tuple[str, ...] = ()
+    sources: Array | None = None
+
+    @cached_property
+    def nearest(self) -> Array:
+        """For each probe, the pattern that is nearest to its last state."""
+        return (self._signs @ self.network.memories.signs.T).argmax(axis=1)
+
+    @property
+    def wrong(self) -> list[list[int]]:
+        """For each probe, the cells in which its last state is not that pattern's."""
+        agreement = self._signs * self.network.memories.signs[self.nearest]
+        return [np.flatnonzero(row < 1 - SATURATED).tolist() for row in agreement]
+
+    @property
+    def _signs(self) -> Array:
+        states = self.states.reshape(len(self.reached), -1) * 1.0
+        return 2 * states - 1 if self.network.states == "binary" else states
 
     @property
     def counts(self) -> dict[str, int]:
@@ -72,7 +98,9 @@ def recall(network: Network, probes: Any, **options: Any) -> Recall:
     outcomes = np.array(OUTCOMES)[np.where(reached >= 0, 0, end.kind + 1)]
     states = system.coded(end.states).astype(float if network.graded else int).reshape(start.shape)
     labels = getattr(probes, "labels", ())
-    return Recall(system.coded(start), states, outcomes, reached, end.steps, network, labels)
+    return Recall(
+        system.coded(start), states, outcomes, reached, end.steps, network, end.period, labels
+    )
 
 
 def trajectory(network: Network, probe: Any, **options: Any) -> Trajectory:
@@ -103,14 +131,14 @@ def check_fits(network: Network, options: RecallOptions) -> None:
 
 def reached_patterns(network: Network, end: Ending) -> Array:
     """The pattern at which each run came to rest, or -1."""
-    at_corner = (end.kind == FIXED) & (abs(end.states) > 1 - 1e-6).all(axis=1)
+    at_corner = (end.kind == FIXED) & (abs(end.states) > 1 - SATURATED).all(axis=1)
     return np.where(at_corner, find_rows(end.states > 0, network.memories.on), -1)
 
 
 def _start(network: Network, probes: Any) -> Array:
-    """Bipolar probes. Only graded networks take values in between."""
+    """Bipolar probes. Unknown cells are NaN. Only graded networks take values in between."""
     values = numbers(probes, "probes")
-    grid = probes.shape if isinstance(probes, Patterns) else values.shape[1:]
+    grid = probes.shape if hasattr(probes, "labels") else values.shape[1:]
     if grid and len(grid) == 2 and network.shape and tuple(grid) != network.shape:
         raise InputError(
             f"the probes are {grid[0]}x{grid[1]} pictures, and the network's patterns are "
@@ -120,13 +148,37 @@ def _start(network: Network, probes: Any) -> Array:
     size = values.size if single else int(np.prod(values.shape[1:]))
     if size != network.n or not values.size:
         raise InputError(f"a probe has {size} values, and the network has {network.n} neurons")
-    stray = stray_value(values.reshape(-1, network.n))
-    if not stray:
+    if names := getattr(probes, "names", ()):
+        values = values[:, network.memories.order_of(names)]
+    known = np.where(np.isnan(values), 1, values)
+    if not (stray := stray_value(known.reshape(-1, network.n))):
         if network.graded and (values == 0).any():
             logger.info("the probes hold only 0 and 1, so 0 is read as off (-1)")
-        if names := getattr(probes, "names", ()):
-            values = values[:, network.memories.order_of(names)]
-        return np.where(values > 0, 1.0, -1.0)
-    if not network.graded or not (abs(values) < 1e9).all():
+        return np.where(values == 0, -1.0, values)
+    if not network.graded or not (abs(known) < 1e9).all():
         raise InputError(f"probe {stray[0]}, neuron {stray[1]}: {stray[2]}")
     return values
+
+
+def recall_damaged(
+    network: Network, probes: Any, damage: tuple[Noise, float], **options: Any
+) -> Recall:
+    """Damage the probes, or else the network's own patterns, and run them."""
+    memories, (noise, level) = network.memories, damage
+    clean = (
+        memories.signs * 1.0 if probes is None else _start(network, probes).reshape(-1, network.n)
+    )
+    rng = np.random.default_rng(RecallOptions.parse(**options).seed)
+    start = damaged(clean, noise, np.full(len(clean), level), network.shape, rng)
+    found = recall(network, start if network.graded else np.sign(start), **options)
+    labels = memories.labels if probes is None else getattr(probes, "labels", ())
+    return replace(found, labels=labels, sources=find_rows(clean > 0, memories.on))
+
+
+def commonest_spurious(network: Network, probes: Array, most: int) -> tuple[Array, Array]:
+    """The fixed points other than patterns that most probes end in, and the share that does."""
+    end = run(network, probes, RecallOptions(max_steps=2 * network.system.usual_steps))
+    astray = end.states[(end.kind == FIXED) & (reached_patterns(network, end) < 0)]
+    states, counts = np.unique(astray.round(2), axis=0, return_counts=True)
+    order = np.argsort(-counts, kind="stable")[:most]
+    return states[order], counts[order] / len(probes)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from amopt.analysis.curves import RecallPoint
+from amopt.analysis.noise import Faults
 from amopt.analysis.sampling import Share
 from amopt.analysis.verify import verify
 from amopt.errors import InputError, blame
@@ -45,12 +47,13 @@ class Guarantee(NamedTuple):
 
 
 class YieldPoint(NamedTuple):
-    """The share of faulty copies of a network that still store every pattern."""
+    """The share of faulty copies of a network that still store every pattern, and their recall."""
 
     weight_error: float
     relative: bool
     stuck: float
     stored: Share
+    recall: RecallPoint | None = None
 
 
 def perturbed(network: Network | FilePath, change: Perturbation) -> Network:
@@ -117,20 +120,16 @@ def monte_carlo_yield(
     trials: int = 2000,
     seed: Any = 0,
 ) -> YieldPoint:
-    """Give each weight that is not zero its own Gaussian error, and its own chance of sticking."""
+    """The share of copies with those `Faults` that store every pattern."""
     network = Network.of(network)
     rng, n = np.random.default_rng(seed), network.n
-    weights = sparse.csr_array(network.weights)
-    spread = weight_error * (abs(weights.data) if relative else 1.0)
+    faults = Faults(network, weight_error, relative, stuck)
+    weights = faults.weights
     batch = max(1, 2**21 // (weights.nnz + network.patterns.size))
     signs, good = network.memories.signs.T, 0
     for first in range(0, trials, batch):
         report("building faulty copies", first, trials)
-        values = np.tile(weights.data, (min(batch, trials - first), 1))
-        if weight_error:
-            values += spread * rng.standard_normal(values.shape)
-        if stuck:
-            values *= rng.random(values.shape) >= stuck
+        values = faults.draw(min(batch, trials - first), rng)
         # The copies, one under the other, make one matrix.
         ends = np.append(0, np.cumsum(np.tile(np.diff(weights.indptr), len(values))))
         columns = np.tile(weights.indices, len(values))

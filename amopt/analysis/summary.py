@@ -5,6 +5,7 @@ import numpy as np
 from amopt.analysis.attractors import Count, count_or_search, spurious
 from amopt.analysis.counting import Elimination
 from amopt.analysis.curves import RecallPoint, recall_point
+from amopt.analysis.noise import Faults
 from amopt.model.network import Network
 from amopt.model.settings import RecallOptions
 from amopt.model.spec import Spec
@@ -25,7 +26,14 @@ def quick_count(network: Network, spec: Spec | None, effort: float = 1.0) -> Cou
 def quick_recall(network: Network, spec: Spec | None, effort: float = 1.0) -> RecallPoint:
     spec = spec or Spec()
     options = RecallOptions(seed=spec.seed, max_steps=int(2 * effort * network.system.usual_steps))
-    return recall_point(network, spec.flips, "flips", _runs(network, effort), options)
+    return recall_point(
+        network,
+        spec.flips,
+        spec.noise,
+        _runs(network, effort),
+        options,
+        Faults(network, spec.weight_error, spec.relative) if spec.weight_error else None,
+    )
 
 
 def _runs(network: Network, effort: float) -> int:

@@ -53,8 +53,8 @@ def verify(net: str, **options: Any) -> Reply:
     )
 
 
-def recall(net: str, probes: list[str], **options: Any) -> Reply:
-    ends = api.recall(net, probes if probes[1:] else probes[0], **options)
+def recall(net: str, probes: Sequence[str] = (), **options: Any) -> Reply:
+    ends = api.recall(net, probes if probes[1:] else next(iter(probes), None), **options)
     return Reply(
         lambda: recall_views.recall_facts(ends),
         lambda: recall_views.recall_lines(ends, shutil.get_terminal_size().columns),

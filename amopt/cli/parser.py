@@ -10,6 +10,7 @@ from amopt.model.settings import (
     AnalyzeOptions,
     CompareOptions,
     CoreOptions,
+    DamageOptions,
     DecomposeOptions,
     ExportOptions,
     ReadOptions,
@@ -31,13 +32,17 @@ RULE = (
     "perfetti or liu-michel",
 )
 FOLDER = ("FOLDER", "the folder to make")
-PROBES = ("PROBES", "a file of probes, in any form that patterns take")
+PROBES = (
+    "PROBES",
+    "probes in any form that patterns take, with ? for unknown cells (default: the patterns, "
+    "damaged)",
+)
 SEVERAL = ("INPUT", "INPUTS", "PROBES")
 
 # name: (what it does, positional arguments, sets of options, what -o writes)
 COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]] = {
     "design": (
-        "find the network with the largest margin",
+        "find a network that stores and recalls the patterns",
         [INPUT],
         [Spec, RunOptions, ReadOptions],
         "NET.npz",
@@ -46,8 +51,8 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
     "recall": (
         "run probes, and show where they end",
         [NET, PROBES],
-        [RecallOptions, CoreOptions, Kind, ReadOptions],
-        "",
+        [DamageOptions, RecallOptions, CoreOptions, Kind, ReadOptions],
+        "RUNS.gif",
     ),
     "analyze": (
         "count fixed points, cycles and basins",
@@ -117,7 +122,11 @@ def parse(arguments: list[str]) -> dict[str, Any]:
             allow_abbrev=False,
         )
         for metavar, meaning in positionals:
-            several = {"nargs": "+"} if metavar in SEVERAL else dict[str, Any]()
+            several = (
+                {"nargs": "*" if metavar == "PROBES" else "+"}
+                if metavar in SEVERAL
+                else dict[str, Any]()
+            )
             command.add_argument(metavar.lower(), metavar=metavar, help=meaning, **several)
         if output:
             needed = output.startswith("FILE")

@@ -31,11 +31,17 @@ Watch = Callable[[float, Array], None] | None  # sees how long each step took, a
 
 
 class Ending(NamedTuple):
-    """Where each of a batch of runs stopped, why, and after how many steps."""
+    """Where each of a batch of runs stopped, why, after how many steps, and on how long a cycle."""
 
     states: Array
     kind: Array
     steps: Array
+    period: Array
+
+    @classmethod
+    def before(cls, start: Array, steps: int) -> "Ending":
+        count = len(start)
+        return cls(start.copy(), np.full(count, UNSETTLED), np.full(count, steps), np.zeros(count))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +69,9 @@ class Dynamics(ABC):
         steps = np.zeros(len(start), int)
         if len(cued := np.flatnonzero(np.isnan(start).any(axis=1))):
             start, known = np.nan_to_num(start), ~np.isnan(start[cued])
-            start[cued], _, steps[cued] = self._run(start[cued], options, known, watch)
+            start[cued], _, steps[cued], _ = self._run(start[cued], options, known, watch)
         end = self._run(start, options, None, watch)
-        return Ending(end.states.clip(-1, 1), end.kind, end.steps + steps)
+        return end._replace(states=end.states.clip(-1, 1), steps=end.steps + steps)
 
     @abstractmethod
     def _run(
@@ -88,6 +94,17 @@ class Dynamics(ABC):
         """Wx + b, or Tx + I, for each row x of `states`."""
         spend(product_work(len(states) * self.weights.size, sparse.issparse(self.weights)))
         return matmul(states, self.weights.T) + self.bias
+
+    @property
+    def run_work(self) -> float:
+        """About the cost of running one probe, in a batch."""
+        step = product_work(self.weights.size, sparse.issparse(self.weights)) - product_work(0)
+        return self.usual_steps / 5 * (step + 1.5e-8 * len(self.bias))
+
+    def energy(self, states: Array) -> Array:
+        """−½ yᵀWy − bᵀy for each row's outputs y: a Lyapunov function, if W is symmetric."""
+        outputs = states.clip(-1, 1)
+        return -(outputs * (outputs @ self.linear.T / 2 + self.bias)).sum(axis=1)
 
     def coded(self, bipolar: Array) -> Array:
         return (bipolar + 1) / 2 if self.states == "binary" else bipolar
@@ -124,7 +141,7 @@ def iterate(
 
     Cycles are found as in Brent's method, by comparing with the state at the last power of two.
     """
-    end = Ending(start.copy(), np.full(len(start), UNSETTLED), np.full(len(start), max_steps))
+    end = Ending.before(start, max_steps)
     running, states, anchor = np.arange(len(start)), start, start
     for step in range(max_steps + 1):
         following = update(states, None if held is None else held[running])
@@ -134,6 +151,7 @@ def iterate(
             done = running[stopped]
             end.states[done], end.steps[done] = states[stopped], step
             end.kind[done] = np.where(fixed[stopped], FIXED, CYCLE)
+            end.period[done] = np.where(fixed[stopped], 0, step + 1 - (1 << step.bit_length() >> 1))
             running, states = running[~stopped], states[~stopped]
             following, anchor = following[~stopped], anchor[~stopped]
         if not len(running) or step == max_steps:

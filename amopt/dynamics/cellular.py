@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from amopt.dynamics.base import CYCLE, FIXED, UNSETTLED, Dynamics, Ending, Watch
+from amopt.dynamics.base import CYCLE, FIXED, Dynamics, Ending, Watch
 from amopt.dynamics.surrogates import EulerSteps
 from amopt.errors import InputError
 from amopt.runtime.budget import spend
@@ -86,9 +86,9 @@ class Cellular(Dynamics):
         self, x: Array, free: Array, advance: Integrator, options: "RecallOptions", watch: Watch
     ) -> Ending:
         """Follow each row until its output can no longer change, or it repeats."""
-        end = Ending(x.copy(), np.full(len(x), UNSETTLED), np.zeros(len(x), int))
+        end = Ending.before(x, 0)
         running, anchor, reach = np.arange(len(x)), x, np.zeros(len(x))
-        count, time, anchor_at = 0, 0.0, TRANSIENT
+        count, time, anchored, anchor_at = 0, 0.0, 0.0, TRANSIENT
         while True:
             spend(4e-5 + 1e-8 * x.size)
             output = x.clip(-1, 1)
@@ -103,7 +103,7 @@ class Cellular(Dynamics):
             if not (last or fixed.all()):
                 move, step = advance(x, speed)
                 if time >= anchor_at:
-                    anchor, reach, anchor_at = x, np.zeros(len(x)), 2 * anchor_at
+                    anchor, reach, anchored, anchor_at = x, np.zeros(len(x)), time, 2 * anchor_at
                 elif anchor_at > TRANSIENT:
                     distance = _distance_to_step(anchor, x, move)
                     reach = np.maximum(reach, distance)
@@ -112,6 +112,7 @@ class Cellular(Dynamics):
                 done = slice(None) if last else stopped
                 end.states[running[done]], end.steps[running[done]] = x[done], count
                 end.kind[running[stopped]] = np.where(fixed[stopped], FIXED, CYCLE)
+                end.period[running[stopped & ~fixed]] = (time - anchored) / self.decay.min()
                 if last or stopped.all():
                     return end
                 running, reach, free = running[~stopped], reach[~stopped], free[~stopped]

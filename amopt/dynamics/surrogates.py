@@ -6,7 +6,7 @@ the matrix [W | b], dense or sparse, in units of the bound on the weights.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,15 +16,32 @@ from amopt.runtime.threads import matmul
 from amopt.typedefs import Array, Matrix, States
 
 F = np.float32
-CLIP_QUANTILE = 0.75  # gradient clipping: no probe counts for over twice this quantile of them
+CLIPPING = 4.0  # no probe's gradient counts for more than this times the upper quartile of them
+
+
+class Batch(NamedTuple):
+    """Bipolar probes with 0 for unknown cells, and where they should end.
+
+    The cells that are `held` keep their values for the first half of the steps, and `field_errors`
+    are added to the fields at every step.
+    """
+
+    probes: Array
+    targets: Array
+    held: Array | None = None
+    field_errors: Array | None = None
 
 
 class Surrogate(ABC):
-    """Training starts from a projection rule with this `ridge`, and takes steps of this `rate`."""
+    """Training starts from a projection rule with this `ridge`, and takes steps of this `rate`.
+
+    Directions in which the patterns vary by more than `whitening` are scaled down to that.
+    """
 
     steps: ClassVar[int]
     ridge: ClassVar[float]
     rate: ClassVar[float]
+    whitening: ClassVar[float]
 
     @staticmethod
     @abstractmethod
@@ -44,20 +61,20 @@ class Surrogate(ABC):
         """The most margin that is worth keeping while training."""
         return np.inf
 
-    def backpropagate(self, table: Matrix, probes: Array, targets: Array) -> tuple[Array, Array]:
+    def backpropagate(self, table: Matrix, batch: Batch, done: float = 1.0) -> tuple[Array, Array]:
         """The errors of all fields, and their inputs: errors @ inputs.T is the gradient."""
-        n, count = probes.shape
+        n, count = batch.probes.shape
         inputs = np.ones((self.steps, n + 1, count), F)
-        errors = self._errors(table.astype(F), inputs, probes, targets)
+        errors = self._errors(table.astype(F), inputs, batch, done)
         # A few runs on a knife's edge must not drown the others.
         size = np.sqrt(np.einsum("np,np->p", errors[0], errors[0])) + F(1e-20)
-        errors *= np.minimum(1, 2 * np.sort(size)[int(CLIP_QUANTILE * count)] / size)
+        errors *= np.minimum(1, CLIPPING * np.sort(size)[3 * count // 4] / size)
         product = product_work(table.size * count / 2, sparse.issparse(table))
-        spend(self.steps * (2 * product + 1e-5 + 5e-9 * probes.size))
+        spend(self.steps * (2 * product + 1e-5 + 5e-9 * n * count))
         return np.hstack(list(errors)), np.hstack(list(inputs))
 
     @abstractmethod
-    def _errors(self, table: Matrix, inputs: Array, probes: Array, targets: Array) -> Array:
+    def _errors(self, table: Matrix, inputs: Array, batch: Batch, done: float) -> Array:
         """Fill in the inputs of each step, and return the loss's gradient by each step's fields."""
 
 
@@ -71,15 +88,16 @@ class StraightThrough(Surrogate):
     gain: Array
     binary: bool
 
-    steps = 8
-    ridge, rate = 0.3, 0.15
-    SLOPE = 2.5  # of the tanh, over a neuron's mean field in the patterns
-    DAMPING = 0.8  # of the gradient at each step back, without which it would explode
-    FORGIVEN = 4.0  # wrong cells beyond which a run teaches less, since it is far off anyway
+    steps = 5
+    ridge, rate, whitening = 0.3, 0.14, 4.0
+    SLOPE = 4.5  # of the tanh, over a neuron's mean field in the patterns
+    SHARPENING = 3.5  # by which that slope grows over the training
+    DAMPING = 0.85  # of the gradient at each step back, without which it would explode
+    FORGIVEN = 1.8  # wrong cells beyond which a run teaches less, since it is far off anyway
 
     @staticmethod
     def diagonal(own: Array, alignment: float) -> Array:
-        return 0.3 * own  # with all of it, neurons would hold their wrong states
+        return own / 2  # with all of it, neurons would hold their wrong states
 
     @classmethod
     def fitted(cls, fields: Array, peaks: Array, unit: float, states: States) -> tuple[Self, Array]:
@@ -87,19 +105,26 @@ class StraightThrough(Surrogate):
         typical = (abs(fields).mean(axis=1) * scale).clip(min=0.1)
         return cls((cls.SLOPE / typical)[:, None].astype(F), states == "binary"), scale
 
-    def _errors(self, table: Matrix, inputs: Array, probes: Array, targets: Array) -> Array:
-        soft, signs = np.empty((self.steps, *probes.shape), F), probes
+    def _errors(self, table: Matrix, inputs: Array, batch: Batch, done: float) -> Array:
+        probes, targets, held, field_errors = batch
+        soft, signs = np.empty((self.steps, *probes.shape), F), np.sign(probes)
+        gain, holding = self.gain * F(self.SHARPENING ** (done - 0.5)), self.steps // 2
         for t in range(self.steps):
             inputs[t, :-1] = (signs + 1) / 2 if self.binary else signs
-            np.tanh(self.gain * matmul(table, inputs[t]), out=soft[t])
+            fields = matmul(table, inputs[t])
+            np.tanh(gain * (fields if field_errors is None else fields + field_errors), out=soft[t])
             signs = np.sign(soft[t])
+            if held is not None and t < holding:
+                np.copyto(signs, probes, where=held)
         errors = soft - targets
         errors[0] = 0  # one step is not expected to finish the job
         wrong = -np.einsum("tnp,np->tp", errors, targets)[:, None] / 2
         errors /= (wrong + self.FORGIVEN) ** 2
         slopes = (1 - soft * soft) * F(self.DAMPING / (2 if self.binary else 1))
+        if held is not None:
+            slopes[:holding] *= ~held
         for t in reversed(range(self.steps - 1)):
-            errors[t] += matmul(table.T, self.gain * errors[t + 1])[:-1] * slopes[t]
+            errors[t] += matmul(table.T, gain * errors[t + 1])[:-1] * slopes[t]
         return errors
 
 
@@ -111,15 +136,16 @@ class BoxSteps(Surrogate):
     h: float
 
     steps = 11
-    ridge, rate = 0.03, 0.06
-    AIM = 1.1  # how far beyond saturation a neuron should get in the last quarter of the steps
-    FORGIVEN = 2.0  # as in StraightThrough
+    ridge, rate, whitening = 0.03, 0.06, 0.3
+    SHRINK = 0.93  # of the growth within the patterns' span, taken off everywhere
+    AIM = 1.25  # how far beyond saturation a neuron should get in the last quarter of the steps
+    FORGIVEN = 8.0  # as in StraightThrough
     MARGIN = 0.02  # as a share of what one step can move a neuron; more would freeze wrong cells
 
     @staticmethod
     def diagonal(own: Array, alignment: float) -> Array:
         """States grow slowly within the patterns' span, and shrink quickly outside it."""
-        return own - 0.93 * alignment
+        return own - BoxSteps.SHRINK * alignment
 
     @classmethod
     def fitted(cls, fields: Array, peaks: Array, unit: float, states: States) -> tuple[Self, Array]:
@@ -128,12 +154,17 @@ class BoxSteps(Surrogate):
     def least_margin(self) -> float:
         return self.MARGIN / self.gain
 
-    def _errors(self, table: Matrix, inputs: Array, probes: Array, targets: Array) -> Array:
+    def _errors(self, table: Matrix, inputs: Array, batch: Batch, done: float) -> Array:
+        (probes, targets, held, field_errors), holding = batch, self.steps // 2
         states, x = np.empty((self.steps, *probes.shape), F), probes
         table, h = table * F(self.gain), F(self.h)
         for t in range(self.steps):
             output = np.clip(x, -1, 1, out=inputs[t, :-1])
             x = np.add(matmul(table, inputs[t]), x + h * (output - x), out=states[t])
+            if field_errors is not None:
+                x += F(self.gain) * field_errors
+            if held is not None and t < holding:
+                np.copyto(x, probes, where=held)
         late = 3 * self.steps // 4
         wrong = (F(self.AIM) - states[late:] * targets).clip(0, 1)
         errors, passes = np.zeros_like(states), abs(states) < 1
@@ -141,6 +172,8 @@ class BoxSteps(Surrogate):
         for t in reversed(range(self.steps - 1)):
             later = errors[t + 1]
             errors[t] += (1 - h) * later + (matmul(table.T, later)[:-1] + h * later) * passes[t]
+            if held is not None and t < holding:
+                errors[t] *= ~held
         return errors
 
 

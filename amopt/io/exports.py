@@ -18,6 +18,7 @@ from amopt.typedefs import Array
 from amopt.words import listed
 
 DENSE_UP_TO = 8192  # neurons, for the formats that write every weight
+PAIRS_UP_TO = 2048  # the same, with a line for each
 BNET_FAN_IN = 12
 # BoolNet's constants and operators, which it reserves in any letter case.
 BNET_WORDS = {"true", "false", "all", "any", "maj", "sumis", "sumgt", "sumlt"}
@@ -144,6 +145,27 @@ def as_bnet(network: Network) -> bytes:
     return "\n".join([*lines, ""]).encode()
 
 
+def as_conductances(network: Network, span: tuple[float, ...] = (0, 1)) -> bytes:
+    """A differential pair for each weight and bias: G⁺ − G⁻ is in proportion to it.
+
+    One device of a pair rests at the least conductance, which draws the least current.
+    """
+    (low, high), table = span, _dense(network)
+    if not low < high:
+        raise InputError("`conductance_range` is the least conductance and then the greatest")
+    if network.n > PAIRS_UP_TO or (network.decay != network.graded).any():
+        raise InputError(f"conductances are for up to {PAIRS_UP_TO:,} neurons, with A = 1")
+    scaled = table * (high - low) / (abs(table).max() or 1)
+    plus, minus = ((low + side).clip(low, high).ravel().tolist() for side in (scaled, -scaled))
+    names = network.memories.names or range(network.n)
+    cells = itertools.product(names, [*names, "bias"])
+    rows = (
+        (*cell, *values)
+        for cell, *values in zip(cells, table.ravel().tolist(), plus, minus, strict=True)
+    )
+    return spreadsheet(itertools.chain([("neuron", "input", "weight", "g_plus", "g_minus")], rows))
+
+
 def _implicants(weights: Array, offset: float) -> Array:
     """The least sets of inputs that turn a threshold gate on by leaning its way."""
     sets = np.array(list(itertools.product((False, True), repeat=len(weights))), bool)
@@ -163,7 +185,8 @@ def _kind(network: Network) -> dict[str, Any]:
 
 
 # format: (its writer, its suffix)
-WRITERS: dict[str, tuple[Callable[[Network], bytes], str]] = {
+WRITERS: dict[str, tuple[Callable[..., bytes], str]] = {
+    "conductances": (as_conductances, ".csv"),
     "csv": (as_csv, ".csv"),
     "mat": (as_mat, ".mat"),
     "graphml": (as_graphml, ".graphml"),

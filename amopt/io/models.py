@@ -46,6 +46,12 @@ class Model:
         how = ReadOptions.take(dict(self.options))
         return read_patterns(self.patterns, shape or self.options.get("shape"), **how)
 
+    def preferring(self, **options: Any) -> "Model":
+        """With other defaults for what the user has not said."""
+        return replace(
+            self, options=options | {k: v for k, v in self.options.items() if v is not None}
+        )
+
     def running(self) -> AbstractContextManager[None]:
         """The cores and the cluster that the user has allowed."""
         return running(**dict(RunOptions.parse(**RunOptions.take(dict(self.options)))))

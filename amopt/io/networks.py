@@ -19,7 +19,7 @@ from amopt.model.spec import Kind, Spec
 from amopt.typedefs import Array, FilePath, Matrix
 from amopt.words import listed
 
-FORMAT = 1
+FORMAT = 2  # 1 has fewer options in its spec, and is read as it stands
 STATED = ("dynamics", "states", "tie")  # what a plain file may say of itself, as text
 COMPRESSED = ("data", "indices", "indptr")
 

@@ -14,6 +14,7 @@ from amopt.io.files import about, is_path, suffix_of
 from amopt.io.images import dark
 from amopt.io.tables import Table
 from amopt.keywords import ReadKeywords
+from amopt.model.network import Network
 from amopt.model.options import shows_keywords
 from amopt.model.patterns import Patterns, check_size, flattened, numbers, stray_value
 from amopt.model.settings import ReadOptions
@@ -47,22 +48,27 @@ def read_patterns(source: Any, shape: Any = None, **options: Unpack[ReadKeywords
     if isinstance(source, Patterns):
         return source.coded(shape=shape)
     with about(source):
-        return _patterns(_table(source, shape, ReadOptions.parse(**options), "patterns")).coded(
+        return _patterns(_table(source, shape, ReadOptions.parse(**options), None)).coded(
             shape=shape
         )
 
 
-def read_probes(source: Any, shape: Shape | None, graded: bool, **options: Any) -> Any:
-    """Like patterns, but the probes of a graded network may be any real numbers."""
+def read_probes(source: Any, network: Network, **options: Any) -> Table:
+    """Like patterns, with NaN for unknown cells. A graded network takes any real numbers."""
     with about(source):
-        table = _table(source, shape, ReadOptions.parse(**options), "probes")
-        return table.values if graded and stray_value(table.values) else _patterns(table)
+        table = _table(source, network.shape, ReadOptions.parse(**options), network.n)
+        if not network.graded:
+            _patterns(replace(table, values=np.nan_to_num(table.values, nan=1.0, posinf=np.inf)))
+        return replace(table, names=table.names if any(map(tables.is_word, table.names)) else ())
 
 
-def _table(source: Any, shape: Shape | None, how: ReadOptions, wanted: str) -> Table:
-    """One row for each pattern, with `characters` chosen and the `threshold` applied."""
+def _table(source: Any, shape: Shape | None, how: ReadOptions, cells: int | None) -> Table:
+    """One row for each pattern, with `characters` chosen and the `threshold` applied.
+
+    For probes, `cells` is the number of neurons.
+    """
     files = sources.files_of(source)
-    table = _joined(files, shape, how, wanted) if files else _one_table(source, shape, how, wanted)
+    table = _joined(files, shape, how, cells) if files else _one_table(source, shape, how, cells)
     values, labels, lines = table.values, table.labels, table.lines
     if how.characters:
         spans = re.findall(r"(.)(?:-(.))?", how.characters, re.DOTALL)
@@ -78,10 +84,22 @@ def _table(source: Any, shape: Shape | None, how: ReadOptions, wanted: str) -> T
     return replace(table, values=values, labels=labels, lines=lines)
 
 
-def _one_table(source: Any, shape: Shape | None, how: ReadOptions, wanted: str) -> Table:
+def _one_table(source: Any, shape: Shape | None, how: ReadOptions, cells: int | None) -> Table:
+    wanted = "probes" if cells else "patterns"
     table, notes = sources.read(source, wanted, how.array, shape), []
     if isinstance(table, sources.Grid):
-        table = tables.parse(table.rows, how.empty, how.labels, table.headed)
+        # In a probe of the right width, even a column that is empty throughout is a cell.
+        rows = [
+            (
+                at,
+                [c or "?" for c in row]
+                if len(row) == cells and any(row) and not any(map(tables.is_word, row))
+                else row,
+            )
+            for at, row in table.rows
+        ]
+        empty = np.nan if cells and how.empty is None else how.empty
+        table = tables.parse(rows, empty, how.labels, table.headed)
         if not (table.labels or how.labels or how.columns):
             _check_ends(table, shape, how.threshold)
         table, notes = table.transposed() if how.columns else table, list(table.aside)
@@ -136,7 +154,8 @@ def _cut(table: Table, shape: Shape | None) -> Table:
     (m, n), values = table.values.shape, table.values
     starts = np.flatnonzero(np.diff(table.lines, prepend=-1) > 1)  # of blocks between empty lines
     heights = np.diff([*starts, m] if len(starts) else [0, m])
-    bare = not (table.labels or table.names or table.by_columns or stray_value(values))
+    greys = stray_value(np.where(np.isnan(values), 1, values))
+    bare = not (table.labels or table.names or table.by_columns or greys)
     alike = 2 * (heights == heights[0]).sum() > len(heights) and heights[0] > 2
     if bare and len(heights) > 1 and (alike or (table.joined and heights.max() > 1)):
         if not (shape or (table.joined and alike)):
@@ -158,16 +177,16 @@ def _cut(table: Table, shape: Shape | None) -> Table:
         or not (n == shape[1] or 1 in (m, n))
     ):
         return table
-    values = values if stray_value(values) else np.where(values > 0, 1.0, -1.0)
+    values = values if greys else np.where(values == 0, -1.0, values)
     return Table(values.reshape(-1, cells), shape=shape)
 
 
-def _joined(files: list[Path], shape: Shape | None, how: ReadOptions, wanted: str) -> Table:
+def _joined(files: list[Path], shape: Shape | None, how: ReadOptions, cells: int | None) -> Table:
     """The patterns of several files. One that is alone in its file is labelled by it."""
     found, labels, sizes = list[Table](), list[str](), list[str]()
     for file in files:
         with about(file):
-            found.append(table := _one_table(file, shape, how, wanted))
+            found.append(table := _one_table(file, shape, how, cells))
             m, n = table.values.shape
             sizes.append("x".join(map(str, table.shape or (1, n))))
             if sizes[-1] != sizes[0]:

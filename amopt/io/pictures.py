@@ -11,8 +11,8 @@ from amopt.io.tables import Table
 from amopt.typedefs import Shape
 
 ON, OFF = "#*Xx@█+1", "._-Oo░· 0"
-INK = re.compile(f"[{re.escape(ON[:-1] + OFF[:-1])}]+")
-PIXEL = f"[{re.escape(ON + OFF)},;\\t]"
+INK = re.compile(f"[{re.escape(ON[:-1] + OFF[:-1])}?]+")
+PIXEL = f"[{re.escape(ON + OFF)}?,;\\t]"
 SEPARATED = re.compile(r"\s*[+-]?[01]([\s,;]+[+-]?[01])+[\s,;]*")
 SIZE = re.compile(r"\s*(?![ 1]*$)([1-9]\d*)\s+([1-9]\d*)\s+([1-9]\d*)\s*")
 HOW = 'draw with . and #, and write a label as "> A"'
@@ -23,7 +23,7 @@ Picture = tuple[int, str, list[Line]]  # its first line, its label and its rows
 def are_drawn(lines: list[Line]) -> bool:
     """Whether the lines can only be pictures: by their ink, their labels or their header."""
     lines, size = _body(lines)
-    rows = [text.rstrip() for _, text in lines if text.strip()]
+    rows = [text.rstrip() for _, text in lines if text.strip(" ?")]
     symbols = set("".join(rows))
     if (symbols == {"1", " "} and len({*map(str.strip, rows)}) > 1) or (
         size and {"1"} <= symbols <= set("-01 ")
@@ -33,17 +33,17 @@ def are_drawn(lines: list[Line]) -> bool:
     return any(row.lstrip().startswith(">") for row in rows) or 2 * drawn > len(rows)
 
 
-def parse(lines: list[Line], shape: Shape | None) -> Table:
-    """One row of ±1 for each picture."""
+def parse(lines: list[Line], shape: Shape | None, unknown: str = "") -> Table:
+    """One row of ±1 for each picture, with NaN where it has the symbol `unknown`."""
     lines, size = _body(lines)
     if any("." in text for _, text in lines if ">" not in text):  # then dashes are a rule
         lines = [(at, text if text.strip("-=_ ") else "") for at, text in lines]
     symbols = {c for _, text in lines if ">" not in text for c in text if not c.isspace()}
     spaces_are_off = not symbols & set(OFF + ",;")
-    pictures = _blocks(lines, spaces_are_off)
+    pictures = _blocks(lines, spaces_are_off, unknown)
     if len({len(rows) for _, _, rows in pictures}) > 1:  # then a line of spaces is no row
-        pictures = _blocks([(at, text.rstrip()) for at, text in lines], spaces_are_off)
-    if symbols & set("Oo") and {c.upper() for c in symbols} != {"X", "O"}:
+        pictures = _blocks([(at, text.rstrip()) for at, text in lines], spaces_are_off, unknown)
+    if symbols & set("Oo") and {c.upper() for c in symbols} - {unknown} != {"X", "O"}:
         raise InputError("O may be on or off; draw with . and #, or with X and O alone")
     height = Counter(len(rows) for _, _, rows in pictures).most_common(1)[0][0]
     widths = Counter(len(text) for _, _, rows in pictures for _, text in rows)
@@ -68,9 +68,10 @@ def parse(lines: list[Line], shape: Shape | None) -> Table:
             f"the header promises {size[2]} pictures of {size[0]}x{size[1]}, and there are "
             f"{len(pictures)} of {height}x{width}"
         )
-    on = [[c in ON for _, row in rows for c in row.ljust(width)] for _, _, rows in pictures]
+    value = dict.fromkeys(ON, 1.0) | dict.fromkeys(OFF, -1.0) | {unknown: np.nan}
+    cells = [[value[c] for _, row in rows for c in row.ljust(width)] for _, _, rows in pictures]
     labels = tuple(label for _, label, _ in pictures)
-    return Table(np.where(on, 1.0, -1.0), labels if any(labels) else (), shape=(height, width))
+    return Table(np.array(cells), labels if any(labels) else (), shape=(height, width))
 
 
 def _body(lines: list[Line]) -> tuple[list[Line], tuple[int, ...] | None]:
@@ -84,7 +85,7 @@ def _body(lines: list[Line]) -> tuple[list[Line], tuple[int, ...] | None]:
     return [], size
 
 
-def _blocks(lines: list[Line], spaces_are_off: bool) -> list[Picture]:
+def _blocks(lines: list[Line], spaces_are_off: bool, unknown: str) -> list[Picture]:
     """Labels start pictures. Empty lines end those that have no label."""
     pictures: list[Picture] = []
     gap = True
@@ -99,7 +100,7 @@ def _blocks(lines: list[Line], spaces_are_off: bool) -> list[Picture]:
             text = re.sub(r"[\s,;+]", "", text.replace("-1", "0"))
         else:
             text = "".join(text.split())
-        for stray in (c for c in text if c not in ON + OFF):
+        for stray in (c for c in text if c not in ON + OFF + unknown):
             raise InputError(
                 f"line {at}, column {text.index(stray) + 1}: {stray!r} is not a pixel; {HOW}"
             )

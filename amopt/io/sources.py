@@ -54,7 +54,7 @@ def read(source: Any, wanted: str, array: str | None = None, shape: Shape | None
     lines = list(enumerate(text.split("\n"), 1))
     drawn = pictures.are_drawn(lines[:SAMPLE])
     if drawn and wanted in ("patterns", "probes", "mask"):
-        return pictures.parse(lines, shape)
+        return pictures.parse(lines, shape, "?" if wanted == "probes" else "")
     return Grid(text_cells(lines))
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ Cells = tuple[int, list[str]]  # a line's number and its cells
 LABEL_HEADER = re.compile(r"#|labels?|class|target|patterns?|letter|char(acter)?|digit", re.I)
 INDEX_HEADER = re.compile(r"|names?|id|index|unnamed: \d+", re.I)
 UNUSED = re.compile(f"{LABEL_HEADER.pattern}|{INDEX_HEADER.pattern}", re.I)
-MISSING = re.compile(r"|n/?a|nan|null|none|\?|-+", re.I)
+MISSING = re.compile(r"|n/?a|nan|null|none|[01]*\?[01?]*|-+", re.I)
 SHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]?")
 JOINED_BITS = re.compile(r"[01]{3,}|[+-]?[01]([\W_]+[01]){2,}|[01][_ ][01]")
 
@@ -45,6 +46,9 @@ class Table:
             return f"pattern {row}, neuron {column}"
         row, column = (column, row) if self.by_columns else (row, column)
         return f"line {self.lines[row]}, column {self.columns[column]}"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Matrix:
+        return np.asarray(self.values, dtype)
 
     def transposed(self) -> "Table":
         """With a pattern in each column, the header labels them and the labels name neurons."""
@@ -97,7 +101,7 @@ def parse(
     notes += [f"column {k + 1} holds labels" for k in aside]
     labelling = columns[min(aside, key=lambda k: count_up(columns[k]))] if aside else ()
     cells, names = [columns[k] for k in kept], tuple(header[k] for k in kept)
-    if joined := len(kept) == 1 and all(re.fullmatch("[01]{2,}", cell) for cell in cells[0]):
+    if joined := len(kept) == 1 and all(re.fullmatch("[01?]{2,}", cell) for cell in cells[0]):
         bits = [(at, list(cell)) for at, cell in zip(lines, cells[0], strict=True)]
         cells, names = _columns([], bits)[1], ()
         kept = list(range(len(cells)))

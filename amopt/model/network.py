@@ -16,8 +16,8 @@ from amopt.model.spec import Kind, Spec
 from amopt.typedefs import Array, DynamicsName, FilePath, Matrix, Shape, States, Tie
 
 if TYPE_CHECKING:
-    from amopt.analysis.recall import Recall
-    from amopt.keywords import RecallKeywords
+    from amopt.analysis.recall import Recall, Trajectory
+    from amopt.keywords import DamagedRecallKeywords, RecallKeywords
 
 DENSE_UP_TO = 1024  # neurons; larger networks stay sparse unless a quarter of the weights exist
 
@@ -123,11 +123,17 @@ class Network(Shown):
         """σ · (Wx + b) for each row x of corners."""
         return np.where(states > 0, 1, -1) * self.system.fields(states.astype(float)) - self.decay
 
-    def recall(self, probes: Any, **options: "Unpack[RecallKeywords]") -> "Recall":
+    def recall(self, probes: Any = None, **options: "Unpack[DamagedRecallKeywords]") -> "Recall":
         """Run probes under the network's dynamics; see `amopt.recall`."""
         from amopt.api import recall
 
         return recall(self, probes, **options)
+
+    def trajectory(self, probe: Any, **options: "Unpack[RecallKeywords]") -> "Trajectory":
+        """Every state of one run; see `amopt.trajectory`."""
+        from amopt.api import trajectory
+
+        return trajectory(self, probe, **options)
 
     def save(self, path: FilePath) -> None:
         """Write one .npz file, atomically. `amopt.load` reads it."""

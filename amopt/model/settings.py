@@ -4,9 +4,10 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
+from amopt.errors import InputError
 from amopt.model.options import Amounts, Options, ShapeOption, Shares, Words, like, option
 from amopt.model.spec import Spec
-from amopt.typedefs import Noise
+from amopt.typedefs import CELL_NOISES, Noise
 
 
 class CoreOptions(Options):
@@ -65,7 +66,27 @@ class RecallOptions(Options):
         return self
 
 
-class AnalyzeOptions(RecallOptions):
+class DamageOptions(Options):
+    """How patterns are damaged."""
+
+    noise: Noise | None = option(None, "", "the kind of damage (default: the design's, or flips)")
+    flips: float | None = option(
+        None, "P", "its share of the cells, or its width (default: the design's, or 0.1)", ge=0
+    )
+
+    def settled(self, spec: Spec | None) -> tuple[Noise, float]:
+        """The noise and its level, for a network of that design."""
+        noise = self.noise or (spec.noise if spec else "flips")
+        usual = spec if spec and spec.noise == noise else Spec(noise=noise)
+        level = usual.flips if self.flips is None else self.flips
+        if noise in CELL_NOISES and max((level, *(getattr(self, "levels", None) or ()))) > 1:
+            raise InputError(
+                f"`flips` and `levels` of {noise} are shares of the cells, from 0 to 1"
+            )
+        return noise, level
+
+
+class AnalyzeOptions(RecallOptions, DamageOptions):
     """What to find out about a network."""
 
     exact: bool | None = option(
@@ -75,9 +96,8 @@ class AnalyzeOptions(RecallOptions):
         None, "N", "runs or trials behind a sampled figure (default: 2000; fewer if large)", ge=1
     )
     recall: bool = option(False, "", "add the curve of recall against noise")
-    noise: Noise | None = option(None, "", "the noise of that curve (default: flips)")
     levels: Amounts | None = option(
-        None, "X,Y,…", "its points: shares of bits, standard deviations, or half-widths"
+        None, "X,Y,…", "its points: shares of cells, standard deviations, or half-widths"
     )
     weight_error: Amounts | None = option(
         None, "S,…", "add the yield under Gaussian weight errors of these standard deviations"
@@ -90,14 +110,16 @@ class AnalyzeOptions(RecallOptions):
         None, "FILE", "check Theorem 1 for a .npz of changes to weights, bias and decay; or 'worst'"
     )
 
+    @property
+    def measures_recall(self) -> bool:
+        return bool(self.recall or self.noise or self.levels or self.flips is not None)
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if self.update == "async" and not (self.recall or self.noise or self.levels):
+        if self.update == "async" and not self.measures_recall:
             raise ValueError("`update` async is for the `recall` curve; a census is synchronous")
         if self.relative and not self.weight_error:
             raise ValueError("`relative` describes `weight_error`, which is not given")
-        if self.levels and self.noise in (None, "flips") and max(self.levels) > 1:
-            raise ValueError("`levels` of flips are shares of the bits, from 0 to 1")
         return self
 
 
@@ -141,6 +163,13 @@ class SweepOptions(Options):
 class ExportOptions(Options):
     """What to write."""
 
-    format: Literal["csv", "mat", "graphml", "ising", "hex", "bnet", "mps"] | None = option(
-        None, "", "the format (default: by the output's suffix)"
+    format: (
+        Literal["csv", "mat", "graphml", "ising", "hex", "bnet", "mps", "conductances"] | None
+    ) = option(None, "", "the format (default: by the output's suffix)")
+    conductance_range: Amounts | None = option(
+        None,
+        "LOW,HIGH",
+        "the least and greatest conductance of a device (default: 0,1)",
+        min_length=2,
+        max_length=2,
     )

@@ -6,10 +6,11 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from amopt.model.options import PYTHON_ONLY, Error, Neurons, Numbers, Options, ShapeOption, option
-from amopt.typedefs import DynamicsName, States, Tie
+from amopt.typedefs import CELL_NOISES, DynamicsName, Noise, States, Tie
 
 NEEDS = {
     "overlap": ("tile",),
+    "relative": ("weight_error",),
     "wrap": ("grid_radius",),
     "template": ("grid_radius",),
     "integer": ("max_weight", "bits", "levels"),
@@ -94,11 +95,11 @@ class Spec(Kind):
     constraints: Callable[[Any, Any], Any] | None = option(
         None, PYTHON_ONLY, "a function from cvxpy weights and bias to cvxpy constraints"
     )
-    objective: Literal["margin", "feasible", "spurious", "recall", "sparsest"] = option(
-        "margin",
+    objective: Literal["balanced", "margin", "feasible", "spurious", "recall", "sparsest"] = option(
+        "balanced",
         "",
-        "the largest margin, any network, the fewest spurious states, the best recall, "
-        "or the fewest connections",
+        "the largest margin and then recall, the margin alone, any network, the fewest spurious "
+        "states, the best recall, or the fewest connections",
     )
     way_out: Literal["patterns", "connections"] | None = option(
         None, "", "if no network exists, store the most patterns or add the fewest connections"
@@ -106,9 +107,14 @@ class Spec(Kind):
     bridges: bool = option(
         False, "", "let a few weights between groups remove the spurious states that they force"
     )
+    noise: Noise = option("flips", "", "the damage for which recall is trained and measured")
     flips: float = option(
-        0.1, "P", "the share of flipped bits at which recall is trained and measured", gt=0, le=1
+        0.1, "P", "its share of the cells; for gaussian and uniform, its width, by default 1", gt=0
     )
+    weight_error: float | None = option(
+        None, "S", "train and measure recall under Gaussian weight errors of this size", ge=0
+    )
+    relative: bool = option(False, "", "those errors are shares of each weight")
     min_margin: float | None = option(
         None,
         "X",
@@ -167,7 +173,7 @@ class Spec(Kind):
     @property
     def searches(self) -> bool:
         """Whether the design is a search, which needs a time limit, or a convex program."""
-        return self.combinatorial or self.objective not in ("margin", "feasible")
+        return self.combinatorial or self.objective in ("spurious", "recall", "sparsest")
 
     @property
     def allowed_error(self) -> tuple[float, float]:
@@ -177,8 +183,9 @@ class Spec(Kind):
         return self.tolerance or 0.0, 0.0
 
     def seconds(self, for_a_search: float) -> float | None:
-        """The time limit."""
-        return self.time_limit or (for_a_search if self.searches else None)
+        """The time limit. `balanced` first searches for as long as `margin` would."""
+        usual = for_a_search * (2 if self.objective == "balanced" else 1)
+        return self.time_limit or (usual if self.searches else None)
 
     def given(self, name: str) -> bool:
         value = getattr(self, name)
@@ -188,8 +195,19 @@ class Spec(Kind):
             and not (isinstance(value, tuple) and not value)
         )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_usual_width(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return (
+            given
+            if str(given.get("noise", "flips")).lower() in CELL_NOISES
+            else {"flips": 1} | given
+        )
+
     @model_validator(mode="after")
     def _goes_together(self) -> Self:
+        if self.noise in CELL_NOISES and self.flips > 1:
+            raise ValueError("`flips` is a share of the cells, from 0 to 1")
         for name, needed in NEEDS.items():
             if self.given(name) and not any(map(self.given, needed)):
                 raise ValueError(f"`{name}` needs `{needed[0]}`")

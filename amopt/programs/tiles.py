@@ -26,10 +26,13 @@ class Tile(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tiles:
-    """`states` are the inputs, one a row, whose correlation `whitened` takes out."""
+    """`states` are the inputs, one a row, whose correlation `whitened` takes out, down to
+    `variance`.
+    """
 
     variables: Variables
     states: Array
+    variance: float = 1.0
 
     @property
     def is_dense(self) -> bool:
@@ -50,7 +53,8 @@ class Tiles:
         return self.variables.means(entries)
 
     def whitened(self, gradient: Array) -> Array:
-        """Each neuron's gradient times (C + 1)⁻¹, where C is the covariance of what it hears.
+        """Each neuron's gradient times (C / variance + 1)⁻¹, where C is the covariance of what it
+        hears.
 
         Correlated patterns, such as glyphs, would otherwise be learnt along a few directions only.
         """
@@ -77,12 +81,12 @@ class Tiles:
 
     @cached_property
     def _spectra(self) -> list[tuple[Array, Array]]:
-        """By Woodbury's identity, (C + 1)⁻¹ is 1 less a product of two thin matrices."""
+        """By Woodbury's identity, that inverse is 1 less a product of two thin matrices."""
         spectra = []
         for tile in self._tiles:
             heard = self.states[:, tile.sources]
             _, sizes, axes = np.linalg.svd(heard, full_matrices=False)
             spend(product_work(10 * heard.size * len(sizes)))
-            shrunk = axes * (sizes**2 / (sizes**2 + len(heard)))[:, None]
+            shrunk = axes * (sizes**2 / (sizes**2 + self.variance * len(heard)))[:, None]
             spectra.append((axes.T.astype(np.float32), shrunk.astype(np.float32)))
         return spectra

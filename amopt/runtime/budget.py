@@ -26,6 +26,11 @@ def spend(work: float) -> None:
     _ticks.set(_ticks.get() + int(work * TICKS))
 
 
+def work_done() -> int:
+    """A reading of the count, in ticks. Only differences mean anything."""
+    return _ticks.get()
+
+
 def uncounted(job: Callable[..., T], *arguments: Any) -> T:
     """Call a job whose work must not count, such as one that is done ahead of need."""
     return copy_context().run(job, *arguments)

@@ -47,7 +47,9 @@ def capacity(
     [1.0, 0.0]
     """
     shape = (size,) if isinstance(size, int) else size
-    model = Model.of(np.ones((1, *shape)), **{"self_feedback": "none"} | options)
+    model = Model.of(np.ones((1, *shape)), **options).preferring(
+        self_feedback="none", objective="margin"
+    )
     first = model.problem()
     if first.spec.way_out or trials < 1 or min(counts, default=0) < 1:
         raise InputError("a capacity needs counts and trials of at least 1, and takes no `way_out`")

@@ -39,7 +39,10 @@ def compare(patterns: Any, **options: Unpack[CompareKeywords]) -> Study:
         stems = [Path(path).name for path in patterns]
         names = stems if len(set(stems)) == len(stems) else map(str, patterns)
         family = dict(zip(names, patterns, strict=True))
-    models = {name: Model.of(source, **options).loaded() for name, source in family.items()}
+    models = {
+        name: Model.of(source, **options).preferring(objective="margin").loaded()
+        for name, source in family.items()
+    }
     if not settings.solvers and any(name.lower() in RULES for name in settings.methods or RULES):
         for model in models.values():
             check_rule_size(model.patterns)

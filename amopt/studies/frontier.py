@@ -62,7 +62,7 @@ def frontier(
     >>> [(row["connections"], row["margin"]) for row in study.rows]
     [(4, 1.0), (8, 2.0), (12, 3.0)]
     """
-    model = Model.of(patterns, **options)
+    model = Model.of(patterns, **options).preferring(objective="margin")
     with model.running():
         return _frontier(with_groups(model.problem()), points, [by] if isinstance(by, str) else by)
 

@@ -8,7 +8,15 @@ from amopt.model.spec import Spec
 from amopt.typedefs import Row
 
 MEASURES = (
-    *("stored", "margin", "relative_margin", "connections", "spurious", "spurious_exact"),
+    *(
+        "stored",
+        "margin",
+        "relative_margin",
+        "connections",
+        "spurious",
+        "spurious_exact",
+        "spurious_found",
+    ),
     *("recall", "recall_low", "recall_high"),
 )
 LISTED_UP_TO = 12  # neurons for which unsaturated equilibria are cheap to list
@@ -28,7 +36,8 @@ def measures(network: Network, spec: Spec, effort: float = 1.0) -> Row:
         "margin": check.margin,
         "relative_margin": check.margin / float(largest) if largest else None,
         "connections": network.connections,
-        "spurious": count,
+        "spurious": count if exact else None,  # what a search finds says more of the search
+        "spurious_found": count,
         "spurious_exact": exact,
         "recall": recall.recall.value,
         "recall_low": recall.recall.low,

@@ -1,7 +1,8 @@
 """The published rules beside amopt's objectives, on one problem."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,15 +16,19 @@ from amopt.studies.measures import MEASURES, measures
 from amopt.studies.table import Study
 from amopt.synthesis.design import design, with_groups
 from amopt.synthesis.objectives import OBJECTIVES
-from amopt.synthesis.rules import RULES, apply_rule
+from amopt.synthesis.rules import RULES, apply_rule, as_held
 from amopt.typedefs import Row
 from amopt.words import listed
 
 ROW_SECONDS = 5.0  # for a search, unless the user sets a limit
+NOT_HARDWARE = {"dynamics", "states", "tolerance"}  # what no masking or rounding can mend
 
 
 def compare_methods(problem: Problem, names: Sequence[str] | None = None) -> Study:
-    """Each method runs on its own dynamics, and all get the same probes."""
+    """Each method runs on its own dynamics, and all get the same probes.
+
+    A rule that breaks a limit gets a second row, as the hardware would hold it.
+    """
     known = [*RULES, *OBJECTIVES]
     usual = [name for name in known if name != "sparsest" or problem.spec.min_margin]
     names = [name.lower() for name in names or usual]
@@ -33,13 +38,18 @@ def compare_methods(problem: Problem, names: Sequence[str] | None = None) -> Stu
     results = []
     for done, name in enumerate(names):
         report(f"running {name}", done, len(names))
-        results.append(_row(name, problem))
+        row, network = _row(
+            name, partial(apply_rule if name in RULES else _ours, name, problem), problem
+        )
+        results.append((row, network))
+        if network and name in RULES and set(broken_limits(network, problem)) - NOT_HARDWARE:
+            results.append(_row(f"{name} as held", partial(as_held, network, problem), problem))
     return Study(
         [row for row, _ in results], [network for _, network in results], str(problem.patterns)
     )
 
 
-def _row(name: str, problem: Problem) -> tuple[Row, Network | None]:
+def _row(name: str, make: Callable[[], Network], problem: Problem) -> tuple[Row, Network | None]:
     row: Row = {
         "method": name,
         "dynamics": None,
@@ -49,7 +59,7 @@ def _row(name: str, problem: Problem) -> tuple[Row, Network | None]:
     }
     started = time.perf_counter()
     try:
-        network = apply_rule(name, problem) if name in RULES else _ours(name, problem)
+        network = make()
     except (NoNetwork, InputError) as failure:
         conflict = getattr(failure, "conflict", None)
         note = f"no network: {conflict.reason if conflict else failure}"
@@ -57,7 +67,8 @@ def _row(name: str, problem: Problem) -> tuple[Row, Network | None]:
     seconds = time.perf_counter() - started
     row |= measures(network, problem.spec, effort=4)
     broken = [option for option in broken_limits(network, problem) if option != "dynamics"]
-    broken += ["min_margin"] * (row["margin"] < (problem.spec.min_margin or -np.inf) * (1 - 1e-8))
+    if row["margin"] < (problem.spec.min_margin or -np.inf) * (1 - 1e-8):
+        broken.append("min_margin")
     note = f"does not honour {listed(f'`{option}`' for option in broken)}" if broken else ""
     return row | {
         "dynamics": network.dynamics,

@@ -27,7 +27,7 @@ def compare_solvers(problems: dict[str, Problem], names: Sequence[str] | None = 
     names = [name.lower() for name in names or installed_solvers()]
     for name in names:  # so that no row pays for an import or for starting a worker
         find(name)
-        design(Problem.of(np.eye(8), Spec(solver=name, symmetric=True)))
+        design(Problem.of(np.eye(8), Spec(solver=name, symmetric=True, objective="margin")))
     problems = {model: with_groups(problem) for model, problem in problems.items()}
     rows, networks = [], []
     for done, (model, name) in enumerate(product(problems, names)):

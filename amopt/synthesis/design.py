@@ -46,7 +46,7 @@ def design(
         check_constraints(spec.constraints, problem.patterns.n)
     problem = with_groups(problem, session.notes)
     try:
-        problem, (network, bound, notes, purity, effort) = _drafted(problem, session)
+        problem, (network, bound, notes, purity, rate, feedback) = _drafted(problem, session)
     except Refuted as refuted:
         raise (explained(refuted, session) if explains else refuted) from None
     cut_short = budget.timed_out
@@ -69,7 +69,8 @@ def design(
         time.perf_counter() - started,
         (*_notes(problem, session, cut_short), *_about(network, problem), *notes),
         purity,
-        effort,
+        feedback,
+        rate,
     )
 
 

@@ -13,6 +13,7 @@ from amopt.model.shown import Shown
 
 if TYPE_CHECKING:
     from amopt.programs.inequalities import Inequalities
+    from amopt.synthesis.advice import Advice
 
 
 class SpuriousReport(NamedTuple):
@@ -36,16 +37,14 @@ class SpuriousReport(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """What an objective hands to the verifier, with a proved bound on the margin, if any.
-
-    `effort` scales the samples behind the summary's figures.
-    """
+    """What an objective hands to the verifier. `Result` describes the fields."""
 
     network: Network
     bound: float | None = None
     notes: tuple[str, ...] = ()
     purity: SpuriousReport | None = None
-    effort: float = 1.0
+    recall: RecallPoint | None = None
+    bound_feedback: tuple[int, ...] = ()
 
 
 class Refuted(Infeasible):
@@ -66,8 +65,9 @@ class Result(Shown):
         "optimal" if margin ≥ (1 − gap) · bound, and "feasible" otherwise.
     margin
         Recomputed from the final weights.
-    bound
-        A proved upper bound on the margin, for these neurons with self-feedback; or None.
+    bound, bound_feedback
+        A proved upper bound on the margin, or None; and the neurons that it lets have self-
+        feedback.
     notes
         What else the user should know, such as a limit that was reached.
     purity
@@ -84,7 +84,8 @@ class Result(Shown):
     seconds: float
     notes: tuple[str, ...] = ()
     purity: SpuriousReport | None = None
-    effort: float = 1.0
+    bound_feedback: tuple[int, ...] = ()
+    measured: RecallPoint | None = None
 
     @cached_property
     def spurious(self) -> Count:
@@ -95,7 +96,14 @@ class Result(Shown):
 
     @cached_property
     def recall(self) -> RecallPoint:
-        return quick_recall(self.network, self.network.spec, self.effort)
+        return self.measured or quick_recall(self.network, self.network.spec)
+
+    @cached_property
+    def advice(self) -> "Advice | None":
+        """Where recall is far below a lookup's: the change that helped most in short trials."""
+        from amopt.synthesis.advice import advice
+
+        return advice(self.network, self.recall)
 
     @property
     def self_feedback(self) -> tuple[int, ...]:

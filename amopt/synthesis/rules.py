@@ -16,6 +16,7 @@ from amopt.model.problem import Problem
 from amopt.model.spec import Spec
 from amopt.model.structure import as_array
 from amopt.programs.inequalities import Inequalities
+from amopt.programs.point import Point
 from amopt.programs.variables import Variables
 from amopt.synthesis import liu_michel
 from amopt.synthesis.design import design
@@ -110,7 +111,9 @@ def perfetti(patterns: Any, **structure: Any) -> Network:
     It runs as x + αWx, with α such that αW's least eigenvalue is −1; the method asks for more
     than −2. It raises Infeasible where no such W exists, as when two patterns differ in one bit.
     """
-    problem = _bipolar(patterns, structure, symmetric=True, self_feedback="none", max_bias=0)
+    problem = _bipolar(
+        patterns, structure, symmetric=True, self_feedback="none", max_bias=0, objective="margin"
+    )
     one = np.eye(problem.patterns.n)
     weights = as_array(design(problem).network.weights)
     alpha = -1 / np.linalg.eigvalsh(weights)[0]
@@ -156,6 +159,15 @@ RULES: dict[str, Callable[[Problem], Network]] = {
     "perfetti": lambda p: perfetti(p.patterns, **_structure(p)),
     "liu-michel": _liu_michel,
 }
+
+
+def as_held(network: Network, problem: Problem) -> Network:
+    """A rule's network as the hardware would hold it: masked, tied, clipped and rounded."""
+    kind = {"dynamics": network.dynamics, "states": "bipolar", "tie": network.tie}
+    variables = Variables.of(problem.changed(**kind))
+    values = variables.nearest(np.column_stack([network.linear, network.bias])) / variables.unit
+    point = Point(Inequalities.of(variables), values.clip(variables.lower, variables.upper))
+    return point.within_limits().rounded().network()
 
 
 def check_rule_options(options: Mapping[str, Any]) -> None:

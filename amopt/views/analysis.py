@@ -7,13 +7,13 @@ import numpy as np
 from amopt.analysis.analyze import Analysis
 from amopt.analysis.attractors import Count
 from amopt.analysis.equilibria import diagonal_rules_out
-from amopt.views.design import Rows, count_text, network_rows, verification_facts
+from amopt.typedefs import CELL_NOISES
+from amopt.views.design import LEVELS, Rows, count_text, damage, network_rows, verification_facts
 from amopt.views.drawing import table
 from amopt.words import listed
 
 MOST_PATTERNS = 64  # rows of the table of basins; --json has them all
 BASINS = {"census": "exact", "corners": "every corner simulated", "sample": "sampled"}
-LEVEL = {"flips": "bits flipped", "gaussian": "Gaussian σ", "uniform": "uniform ±"}
 
 
 def plain(value: Any) -> Any:
@@ -105,19 +105,26 @@ def curve_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
         return []
     first, n = analysis.recall[0], analysis.network.n
     rows = [
-        (f"{round(x * n)} ({x:.0%})" if noise == "flips" else f"{x:g}", rate, ceiling)
+        (f"{round(x * n)} ({x:.0%})" if noise in CELL_NOISES else f"{x:g}", rate, ceiling)
         for noise, x, rate, ceiling in analysis.recall
     ]
     title = f"recall ({first.recall.trials:,} sampled)"
-    return [(LEVEL[first.noise], title, "nearest-pattern lookup"), *rows]
+    return [(LEVELS[first.noise], title, "nearest-pattern lookup"), *rows]
 
 
 def yield_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
     if not analysis.yields:
         return []
     rows = [
-        (f"{100 * error:g}%" if relative else f"{error:g}", f"{100 * stuck:g}%", stored)
-        for error, relative, stuck, stored in analysis.yields
+        (
+            f"{100 * error:g}%" if relative else f"{error:g}",
+            f"{100 * stuck:g}%",
+            stored,
+            *([recall.recall] if recall else []),
+        )
+        for error, relative, stuck, stored, recall in analysis.yields
     ]
     title = f"yield ({analysis.yields[0].stored.trials:,} sampled)"
-    return [("weight error", "stuck at zero", title), *rows]
+    first = analysis.yields[0].recall
+    recall = [f"recall, {damage(first.noise, first.level, analysis.network.n)}"] if first else []
+    return [("weight error", "stuck at zero", title, *recall), *rows]

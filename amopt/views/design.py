@@ -8,6 +8,7 @@ from amopt.analysis.verify import Verification
 from amopt.errors import NoNetwork
 from amopt.model.network import Network
 from amopt.model.problem import Problem
+from amopt.typedefs import CELL_NOISES, Noise
 from amopt.views.drawing import table
 from amopt.words import counted, links, listed
 
@@ -15,6 +16,13 @@ if TYPE_CHECKING:
     from amopt.synthesis.result import Result
 
 WAY_OUT = ("or", "let `way_out` patterns, or `way_out` connections, find the least change")
+LEVELS = {
+    "flips": "bits flipped",
+    "erasures": "cells erased",
+    "occlusion": "cells hidden",
+    "gaussian": "Gaussian noise, σ",
+    "uniform": "uniform noise, ±",
+}
 
 Rows = list[tuple[str, str]]
 
@@ -27,15 +35,19 @@ def result_facts(result: "Result") -> dict[str, Any]:
     if purity := result.purity:
         facts |= {"forced": purity.forced, "cycling": purity.cycling, "bridges": purity.bridges}
     facts |= {"spurious": result.spurious.value, "spurious_exact": result.spurious.exact}
-    return facts | {"recall": result.recall.recall.value, "recall_flips": result.recall.level}
+    point, advice = result.recall, result.advice
+    facts |= {"recall": point.recall.value, "recall_flips": point.level, "noise": point.noise}
+    facts |= {"lookup": point.ceiling.value, "bound_feedback": result.bound_feedback}
+    return facts | {
+        "advice": advice and {"changes": advice.changes, "recall": advice.recall.recall.value}
+    }
 
 
 def result_lines(result: "Result", more: Rows) -> list[str]:
-    bound = "" if result.bound is None else f" (proved bound {result.bound:.6g})"
     feedback = result.self_feedback
     rows = [
         ("status", result.status),
-        ("margin", f"{result.margin:.6g}{bound}"),
+        ("margin", f"{result.margin:.6g}{_bound(result)}"),
         *_theorem(result.nu),
         *network_rows(result.network),
         ("self-feedback", _neurons(feedback, result.network) if feedback else "none"),
@@ -43,16 +55,57 @@ def result_lines(result: "Result", more: Rows) -> list[str]:
         ("solver", f"{result.solver}, {result.seconds:.2f} s"),
         *(("note", note) for note in result.notes),
     ]
-    rate, flips = (
-        result.recall.recall,
-        counted(round(result.recall.level * result.network.n), "bit"),
+    if advice := result.advice:
+        changes = listed(_setting(*change) for change in advice.changes.items())
+        now, tried = result.recall.recall.value, advice.recall.recall.value
+        rows.append(
+            ("advice", f"a short trial with {changes} raised recall from {now:.0%} to {tried:.0%}")
+        )
+    return table(
+        [*rows, *more, ("spurious", count_text(result.spurious)), ("recall", _recall(result))]
     )
-    recall = f"{rate} of {rate.trials} probes with {flips} flipped"
-    return table([*rows, *more, ("spurious", count_text(result.spurious)), ("recall", recall)])
+
+
+def _recall(result: "Result") -> str:
+    (noise, level, rate, lookup), spec = result.recall, result.network.spec
+    text = f"{rate} of {rate.trials} probes with {damage(noise, level, result.network.n)}"
+    if spec and spec.weight_error:
+        error = (
+            f"{spec.weight_error:.3g}" if not spec.relative else f"{100 * spec.weight_error:.3g}%"
+        )
+        text += f", under weight errors of {error}"
+    return (
+        text
+        if rate.high >= lookup.value
+        else f"{text}; a nearest-pattern lookup gets {lookup.value:.0%}"
+    )
+
+
+def damage(noise: Noise, level: float, n: int) -> str:
+    if noise not in CELL_NOISES:
+        return f"{LEVELS[noise]} {level:g}"
+    cell, _, verb = LEVELS[noise].partition("s ")
+    return f"{counted(round(level * n), cell)} {verb}"
+
+
+def _setting(name: str, value: Any) -> str:
+    return f"no `{name}`" if value is None or value is False else f"`{name}` {value}"
+
+
+def _bound(result: "Result") -> str:
+    if result.bound is None:
+        return ""
+    neurons, network = result.bound_feedback, result.network
+    where = "any neuron" if len(neurons) == network.n else _neurons(neurons, network)
+    return (
+        f" (proved bound {result.bound:.6g}{f', with self-feedback on {where}' if neurons else ''})"
+    )
 
 
 def count_text(count: Count) -> str:
-    return str(count) if count.exact or count.value else "none found (sampled)"
+    if count.exact:
+        return str(count)
+    return f"{count}; there may be far more" if count.value else "none found (sampled)"
 
 
 def failure_facts(failure: NoNetwork) -> dict[str, Any]:
@@ -152,6 +205,8 @@ def _theorem(nu: float | None) -> Rows:
 
 
 def _neurons(neurons: tuple[int, ...], network: Network) -> str:
+    if len(neurons) == network.n > 1:
+        return "every neuron"
     names = network.memories.names
     shown = listed(f"{i} ({names[i]})" if names else i for i in neurons)
     return f"neuron{'s' * (len(neurons) > 1)} {shown}"

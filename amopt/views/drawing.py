@@ -11,12 +11,13 @@ SHADES = np.array(["· ", "░░", "▒▒", "▓▓", "██"])  # two charac
 
 
 def picture(levels: Array, shape: Shape) -> list[str]:
-    """Rows of pixels for levels from 0 (off) to 1 (on).
+    """Rows of pixels for levels from 0 (off) to 1 (on), or NaN (unknown).
 
     >>> picture(np.array([1, 0, 0.5, 1]), (2, 2))
     ['██· ', '▒▒██']
     """
-    shades = SHADES[np.rint(4 * levels.clip(0, 1)).astype(int)].reshape(shape)
+    shades = SHADES[np.rint(4 * np.nan_to_num(levels).clip(0, 1)).astype(int)]
+    shades = np.where(np.isnan(levels), "??", shades).reshape(shape)
     return ["".join(row) for row in shades]
 
 

@@ -7,28 +7,28 @@ import numpy as np
 from amopt.analysis.recall import Recall
 from amopt.typedefs import Array, Shape
 from amopt.views.drawing import picture, side_by_side, table
-from amopt.words import counted
+from amopt.words import counted, listed
 
 MOST_PICTURES = 100
+MOST_CELLS = 6  # that are named; --json has them all
 ENDS = {"spurious": "another fixed point", "cycle": "a cycle", "unsettled": "still moving"}
 
 
 def recall_facts(recall: Recall) -> dict[str, Any]:
-    labels = recall.network.memories.labels
-    states = recall.states.reshape(len(recall.reached), -1).tolist()
-    probes = [
-        {
-            "outcome": outcome,
-            "pattern": reached if reached >= 0 else None,
-            "label": labels[reached] if labels and reached >= 0 else None,
-            "steps": steps,
-            "state": state,
-        }
-        for outcome, reached, steps, state in zip(
-            recall.outcomes.tolist(), recall.reached.tolist(), recall.steps.tolist(), states,
-            strict=True,
-        )
-    ]  # fmt: skip
+    labels, count = recall.network.memories.labels, len(recall.reached)
+    reached = [k if k >= 0 else None for k in recall.reached.tolist()]
+    columns = {
+        "outcome": recall.outcomes.tolist(),
+        "pattern": reached,
+        "label": [labels[k] if labels and k is not None else None for k in reached],
+        "steps": recall.steps.tolist(),
+        "state": recall.states.reshape(count, -1).tolist(),
+        "nearest": recall.nearest.tolist(),
+        "wrong": recall.wrong,
+        "period": [_number(period) or None for period in recall.periods.tolist()],
+        "source": [None] * count if recall.sources is None else recall.sources.tolist(),
+    }
+    probes = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     return {"counts": recall.counts, "probes": probes}
 
 
@@ -37,10 +37,6 @@ def recall_lines(recall: Recall, width: int) -> list[str]:
     names = [
         f"probe {k}" + (f" ({recall.labels[k]})" if recall.labels else "") for k in range(count)
     ]
-    ends = [
-        network.memories.label(reached) if reached >= 0 else ENDS[outcome]
-        for outcome, reached in zip(recall.outcomes, recall.reached, strict=True)
-    ]
     shape = network.shape or (1, network.n)
     lines = []
     if count <= MOST_PICTURES and 4 * shape[1] + 3 <= width:
@@ -48,9 +44,35 @@ def recall_lines(recall: Recall, width: int) -> list[str]:
         panels = [[names[k], *_arrow(before[k], after[k], shape)] for k in range(count)]
         lines += side_by_side(panels, width)
     steps = [counted(number, "step") for number in recall.steps.tolist()]
-    lines += table([(name, "→", *row) for name, *row in zip(names, ends, steps, strict=True)])
+    ends = (_end(recall, k, wrong) for k, wrong in enumerate(recall.wrong))
+    lines += table(
+        [
+            (name, "→", end, step, more)
+            for name, (end, more), step in zip(names, ends, steps, strict=True)
+        ]
+    )
     tally = (f"{n:,} {ENDS.get(outcome, 'a pattern')}" for outcome, n in recall.counts.items() if n)
-    return [*lines, "", f"{counted(count, 'probe')}: {', '.join(tally)}"]
+    lines += ["", f"{counted(count, 'probe')}: {', '.join(tally)}"]
+    if recall.sources is not None and (recall.sources >= 0).all():
+        lines.append(
+            f"{(recall.reached == recall.sources).sum():,} of {count:,} came back as themselves"
+        )
+    return lines
+
+
+def _end(recall: Recall, k: int, wrong: list[int]) -> tuple[str, str]:
+    """Where a probe ended and, if it failed, how near it came."""
+    memories = recall.network.memories
+    if recall.reached[k] >= 0:
+        return memories.label(recall.reached[k]), ""
+    period = f" of period {recall.periods[k]:.3g}" if recall.periods[k] else ""
+    cells = listed((memories.names[i] if memories.names else i for i in wrong), most=MOST_CELLS)
+    off = f", but for {counted(len(wrong), 'cell')}: {cells}" if wrong else ""
+    return ENDS[recall.outcomes[k]] + period, f"nearest {memories.label(recall.nearest[k])}{off}"
+
+
+def _number(value: float) -> float:
+    return int(value) if value.is_integer() else value
 
 
 def _levels(recall: Recall, states: Array) -> Array:

@@ -4,7 +4,7 @@ from amopt.typedefs import Row
 from amopt.views.drawing import table
 from amopt.words import large
 
-HIDDEN = ("note", "spurious_exact", "recall_low", "recall_high")
+HIDDEN = ("note", "spurious_exact", "spurious_found", "recall_low", "recall_high")
 
 
 def study_lines(rows: list[Row], title: str) -> list[str]:
@@ -18,16 +18,16 @@ def study_lines(rows: list[Row], title: str) -> list[str]:
     lines = [title, "", *table([[*(name.replace("_", " ") for name in columns), ""], *body])]
     notes = [f"{mark} {note}" for note, mark in marks.items()]
     if any(row.get("spurious_exact") is False for row in rows):
-        notes.append("≥ marks a lower bound; other counts are exact. Recall is sampled.")
+        notes.append("? marks spurious states that are too costly to count. Recall is sampled.")
     return lines + [""] * bool(notes) + notes
 
 
 def _cell(name: str, row: Row) -> str:
     value = row.get(name)
     if value is None:
-        return "-"
+        return "?" if name == "spurious" and row["spurious_exact"] is False else "-"
     if name == "spurious":
-        return ("" if row["spurious_exact"] else "≥ ") + large(value)
+        return large(value)
     if name == "recall":
         return f"{value:.1%}"
     if isinstance(value, float):

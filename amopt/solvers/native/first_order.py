@@ -9,6 +9,9 @@ from amopt.solvers.native.ascent import ascend
 from amopt.solvers.native.splitting import Splitting
 from amopt.typedefs import Array
 
+PENALTY, TRACKING_PENALTY = 3.0, 1.2
+ASCENT_STEPS = 2  # for each one that is asked for, since they gain less than those of splitting
+
 
 class FirstOrder(Protocol):
     def advance(
@@ -28,7 +31,9 @@ class Ascent:
         points = enumerate(
             ascend(replace(self.program, cost=cost, row_lower=row_lower), self.duals), 1
         )
-        point = next(point for count, point in points if count >= steps or budget.timed_out)
+        point = next(
+            point for count, point in points if count >= ASCENT_STEPS * steps or budget.timed_out
+        )
         self.duals = point.duals.clip(min=0)
         return point.values, self.duals
 
@@ -39,8 +44,13 @@ def splits(program: Program) -> bool:
     return bool(rows.is_dense and len(rows) and len(program.lower) and not any(program.norm_rows))
 
 
-def first_order(program: Program) -> FirstOrder:
-    return Splitting(program) if splits(program) else Ascent(program)
+def first_order(program: Program, tracks: bool = False) -> FirstOrder:
+    """One that `tracks` a moving target takes only a few steps for each position."""
+    return (
+        Splitting(program, TRACKING_PENALTY if tracks else PENALTY)
+        if splits(program)
+        else Ascent(program)
+    )
 
 
 def roughly(program: Program, steps: int, budget: Budget) -> tuple[Array, Array]:

@@ -13,15 +13,18 @@ from amopt.runtime.threads import matmul
 from amopt.typedefs import Array
 
 F = np.float32
-PENALTY = 3.0  # of the augmented Lagrangian, beside a curvature of 1
 FIELD_WEIGHT = 10.0  # of a field beside a weight in the projection, times the number of neurons
 RELAXATION = 1.7
 
 
 class Splitting:
-    """It covers the rows in which a neuron hears its own state; the others get no dual."""
+    """It covers the rows in which a neuron hears its own state; the others get no dual.
 
-    def __init__(self, program: Program):
+    `penalty` is that of the augmented Lagrangian, beside a curvature of 1.
+    """
+
+    def __init__(self, program: Program, penalty: float):
+        self.penalty = penalty
         rows, variables = program.rows, program.rows.variables
         self.program, self.tied = program, len(variables) < len(variables.variable)
         self.covered = np.flatnonzero(rows.own == rows.states[rows.state, rows.neuron])
@@ -32,7 +35,7 @@ class Splitting:
         self.cells = np.searchsorted(self.neurons, rows.neuron[self.covered]) * len(used) + state
         states = rows.states[used]
         weight = FIELD_WEIGHT / variables.n
-        self.dual_scale = PENALTY * weight * float((program.curvature / variables.copies).mean())
+        self.dual_scale = penalty * weight * float((program.curvature / variables.copies).mean())
         if len(states) <= states.shape[1]:
             lift = np.linalg.solve(states @ states.T + np.eye(len(states)) / weight, states)
         else:
@@ -61,7 +64,7 @@ class Splitting:
             self.fields += matmul(shift, self.inputs)
             self.target = target
         pull, step_work = (
-            target / F(PENALTY),
+            target / F(self.penalty),
             product_work(1.5 * self.sign.size * self.slots.shape[1]),
         )
         for count in range(steps + 1):
@@ -69,7 +72,7 @@ class Splitting:
                 step_work + 3e-5 + (1.2e-8 if self.tied else 2e-9) * target.size + 2e-9 * level.size
             )
             weights = self.weights + pull
-            weights *= F(PENALTY / (1 + PENALTY))
+            weights *= F(self.penalty / (1 + self.penalty))
             weights = self._table(self._values(weights)) if self.tied else weights
             np.minimum(np.maximum(weights, self.lower, out=weights), self.upper, out=weights)
             push = np.minimum(np.maximum(level - self.sign * self.fields, 0), self.most)

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from amopt.model.problem import Problem
 from amopt.solvers.session import Session
-from amopt.synthesis.objectives import margin, recall, sparsest, spurious
+from amopt.synthesis.objectives import balanced, margin, recall, sparsest, spurious
 from amopt.synthesis.result import Draft
 
 OBJECTIVES: dict[str, Callable[[Problem, Session], Draft]] = {
+    "balanced": balanced.balanced,
     "margin": margin.margin,
     "feasible": margin.feasible,
     "spurious": spurious.spurious,

@@ -27,7 +27,11 @@ class MarginDesign(NamedTuple):
     notes: tuple[str, ...] = ()
 
     def draft(self) -> Draft:
-        return Draft(self.point.network(), self.bound * self.point.variables.unit, self.notes)
+        variables = self.point.variables
+        feedback = tuple(variables.feedback.tolist())
+        return Draft(
+            self.point.network(), self.bound * variables.unit, self.notes, bound_feedback=feedback
+        )
 
 
 def margin(problem: Problem, session: Session) -> Draft:

@@ -76,7 +76,7 @@ class FeasibleSet:
     def rough_projection(self, count: int) -> Callable[[Array], Array]:
         """A function that takes a few steps towards the nearest real point, from the last duals."""
         program = steps.nearest(self.member.rows, self.member.values, self.min_margin)
-        method, budget = first_order(program), self.session.budget
+        method, budget = first_order(program, tracks=True), self.session.budget
         return lambda values: method.advance(
             count, budget, -program.curvature * values, program.row_lower
         )[0]

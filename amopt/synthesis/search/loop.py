@@ -14,7 +14,6 @@ from amopt.runtime.progress import report
 from amopt.synthesis.search.feasible_set import FeasibleSet
 from amopt.typedefs import Array, Matrix
 
-MOMENTUM = 0.8
 MEMORY = 0.95  # of the running size of each part's gradient
 
 Score = TypeVar("Score", bound=Any, covariant=True)
@@ -47,6 +46,8 @@ class Schedule:
         About how far each variable moves in a step, given the share of the way.
     projections
         Steps of the rough projection after each gradient step.
+    whitening
+        The variance down to which the states' correlations are taken out of a gradient, or 0.
     rounds_after
         The share of the way from which gradients are taken at the rounded weights.
     """
@@ -56,7 +57,8 @@ class Schedule:
     checks: tuple[float, ...]
     rate: Callable[[float], Array | float]
     projections: int
-    whitens: bool = False
+    momentum: float
+    whitening: float = 0.0
     rounds_after: float = 0.3
 
 
@@ -92,7 +94,10 @@ def descent(
     work, whichever runs out first.
     """
     variables, part = feasible.variables, feasible.member.part
-    tiles, sizes = Tiles(variables, feasible.member.rows.states), np.bincount(part).clip(min=1)
+    tiles, sizes = (
+        Tiles(variables, feasible.member.rows.states, schedule.whitening),
+        np.bincount(part).clip(min=1),
+    )
     momentum, squares = np.zeros(len(values)), np.zeros(len(sizes))
     project_roughly = feasible.rough_projection(schedule.projections)
     checks, work = list(schedule.checks), budget.work_left
@@ -110,8 +115,8 @@ def descent(
         spend(1.5e-4 + 2.5e-8 * len(values))
         saved = feasible.as_saved(values) if done > schedule.rounds_after else values
         gradient = tiles.correlate(*objective.gradient(tiles.table(saved), done))
-        gradient = tiles.whitened(gradient) if schedule.whitens else gradient
-        momentum = MOMENTUM * momentum + (1 - MOMENTUM) * gradient
+        gradient = tiles.whitened(gradient) if schedule.whitening else gradient
+        momentum = schedule.momentum * momentum + (1 - schedule.momentum) * gradient
         squares = MEMORY * squares + (1 - MEMORY) * np.bincount(part, gradient**2) / sizes
         size = np.sqrt(squares / (1 - MEMORY ** (count + 1))) + 1e-30
         values = project_roughly(values - schedule.rate(done) * momentum / size[part])

@@ -1,7 +1,16 @@
 """Plots. Each takes `ax=`, returns it, and never calls `show`."""
 
 from amopt.views.plot.curves import basins, capacity, frontier, profiles, recall_curve, yield_curve
-from amopt.views.plot.networks import film, group_graph, groups, margins, mask, patterns, weights
+from amopt.views.plot.networks import (
+    film,
+    group_graph,
+    groups,
+    margins,
+    mask,
+    patterns,
+    spurious,
+    weights,
+)
 
 __all__ = [
     "basins",
@@ -15,6 +24,7 @@ __all__ = [
     "patterns",
     "profiles",
     "recall_curve",
+    "spurious",
     "weights",
     "yield_curve",
 ]

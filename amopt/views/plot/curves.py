@@ -9,9 +9,11 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from amopt.analysis.analyze import Analysis
 from amopt.analysis.sampling import Share
 from amopt.errors import InputError
+from amopt.typedefs import CELL_NOISES
+from amopt.views.design import LEVELS
 from amopt.views.plot.style import COLOURS, axes, framed, literal, looks
+from amopt.words import counted
 
-NOISE = {"flips": "bits flipped", "gaussian": "Gaussian noise, σ", "uniform": "uniform noise, ±"}
 MOST_BARS = 40
 
 Analyses = Analysis | dict[str, Analysis]
@@ -26,10 +28,10 @@ def recall_curve(analyses: Analyses, ax: Any = None) -> Any:
         _shares(ax, [p.level for p in curve], [p.recall for p in curve], name, look)
     ceiling = [p.level for p in curve], [p.ceiling.value for p in curve]
     ax.plot(*ceiling, "--", color="0.35", label="nearest-pattern lookup")
-    if curve[0].noise == "flips":
+    if curve[0].noise in CELL_NOISES:
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.legend()
-    return framed(ax, NOISE[curve[0].noise], "probes recalled")
+    return framed(ax, LEVELS[curve[0].noise], "probes recalled")
 
 
 def yield_curve(analyses: Analyses, ax: Any = None) -> Any:
@@ -45,7 +47,9 @@ def yield_curve(analyses: Analyses, ax: Any = None) -> Any:
             note = f"{other:.1%} stuck" if by_error else f"error {other:g}"
             label = f"{name} {note if other or len(set(others)) > 1 else ''}".strip()
             x = [p.weight_error if by_error else p.stuck for p in line]
-            _shares(ax, x, [p.stored for p in line], label, next(look))
+            _shares(ax, x, [p.stored for p in line], label, style := next(look))
+            if rates := [p.recall.recall.value for p in line if p.recall]:
+                ax.plot(x, rates, "--", color=style["color"], label=f"{label} recall".strip())
     if points[0].relative or not by_error:
         ax.xaxis.set_major_formatter(PercentFormatter(1))
     if ax.get_legend_handles_labels()[0]:
@@ -95,10 +99,12 @@ def frontier(study: Any, y: str = "margin", ax: Any = None) -> Any:
     ax.set_ylim(bottom=0)
     if rows:
         ax.legend()
-    bounded = y == "spurious" and not all(row["spurious_exact"] for row in rows)
-    return framed(
-        ax, "connections allowed", y.replace("_", " ") + " (some are lower bounds)" * bounded
-    )
+    uncounted = sum(row["spurious_exact"] is False for row in study.rows)
+    if y == "spurious" and uncounted:
+        ax.set_title(
+            f"not shown: {counted(uncounted, 'network')} too costly to count", fontsize="medium"
+        )
+    return framed(ax, "connections allowed", y.replace("_", " "))
 
 
 def capacity(tables: Any, ax: Any = None) -> Any:

@@ -8,14 +8,19 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from scipy import sparse
 
-from amopt.analysis.recall import trajectory
+from amopt.analysis.noise import noisy_probes
+from amopt.analysis.recall import commonest_spurious
+from amopt.analysis.sampling import affordable
 from amopt.analysis.verify import verify
 from amopt.model.network import Network
-from amopt.model.patterns import Patterns, needs_reading
+from amopt.model.patterns import Patterns
+from amopt.model.settings import DamageOptions
 from amopt.typedefs import Array, FilePath, Shape
+from amopt.views.design import damage
 from amopt.views.plot.style import COLOURS, axes, framed, literal
 
 MOST_TILES = 60
+MOST_NAMES = 40  # along an axis
 MOST_PIXELS = 512  # along a side of a picture of weights
 
 
@@ -25,11 +30,8 @@ def patterns(source: Any, ax: Any = None) -> Any:
     labels = [literal(given.label(k).removeprefix("pattern ")) for k in range(len(given))]
     if given.shape:
         return _tiles(given.on, given.shape, labels, ax)
-    ax = axes(ax, (7, min(6, 1.2 + 0.25 * len(given))))
-    ax.imshow(given.on, cmap="gray_r", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-    _whole_ticks(ax, "neuron", "pattern")
-    if len(given) <= 24:
-        ax.set_yticks(range(len(given)), labels)
+    ax = _raster(given.on, labels, given.names, ax)
+    ax.set_ylabel("pattern")
     return ax
 
 
@@ -40,7 +42,7 @@ def weights(network: Network | FilePath, ax: Any = None) -> Any:
     most, edge = abs(table).max() or 1, network.n - 0.5
     image = ax.imshow(table, cmap="RdBu", vmin=-most, vmax=most, extent=(-0.5, edge, edge, -0.5))
     ax.figure.colorbar(image, ax=ax, label="weight")
-    return _whole_ticks(ax, "from neuron", "to neuron")
+    return _named(_whole_ticks(ax, "from neuron", "to neuron"), network.memories.names, "xy")
 
 
 def mask(network: Network | FilePath, ax: Any = None) -> Any:
@@ -50,7 +52,7 @@ def mask(network: Network | FilePath, ax: Any = None) -> Any:
     used = _reduced(network.weights) != 0
     ax.imshow(used, cmap="gray_r", vmin=0, vmax=1, extent=(-0.5, edge, edge, -0.5))
     ax.set_title(f"{network.connections:,} connections")
-    return _whole_ticks(ax, "from neuron", "to neuron")
+    return _named(_whole_ticks(ax, "from neuron", "to neuron"), network.memories.names, "xy")
 
 
 def margins(network: Network | FilePath, ax: Any = None) -> Any:
@@ -60,7 +62,7 @@ def margins(network: Network | FilePath, ax: Any = None) -> Any:
     if not network.shape:
         ax.bar(range(network.n), least, color=COLOURS[0])
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        return framed(ax, "neuron", "margin")
+        return _named(framed(ax, "neuron", "margin"), network.memories.names, "x")
     image = ax.imshow(least.reshape(network.shape), cmap="viridis", vmin=min(0, least.min()))
     ax.figure.colorbar(image, ax=ax, label="margin")
     if network.self_feedback and network.n <= 1024:
@@ -103,13 +105,53 @@ def film(
 ) -> Any:
     """One recall as a film strip. The options are those of `recall`."""
     network = Network.of(network)
-    times, states = trajectory(
-        network, Patterns.of(probe) if needs_reading(probe) else probe, **options
-    )
+    times, states = network.trajectory(probe, **options)
     shown = np.unique(np.rint((len(times) - 1) * np.linspace(0, 1, frames) ** 1.5).astype(int))
     levels = states[shown] if network.states == "binary" else (states[shown].clip(-1, 1) + 1) / 2
     labels = [f"{network.system.time_word}{time:.3g}" for time in times[shown]]
-    return _tiles(levels, network.shape or (1, network.n), labels, ax)
+    return _states(network, levels, labels, ax)
+
+
+def spurious(
+    network: Network | FilePath, most: int = 8, samples: int = 1000, ax: Any = None
+) -> Any:
+    """The spurious states that most damaged patterns end in, each with its share of them."""
+    network = Network.of(network)
+    noise, level = DamageOptions().settled(network.spec)
+    probes = noisy_probes(network.memories, level, affordable(network, samples), noise)[0]
+    states, shares = commonest_spurious(network, probes, most)
+    title = f"{len(probes):,} probes with {damage(noise, level, network.n)}"
+    if not len(states):
+        ax = axes(ax, (6, 0.8))
+        ax.text(0.5, 0.5, f"None of {title} ended in a spurious state.", ha="center", va="center")
+        ax.set_axis_off()
+        return ax
+    ax = _states(network, (states + 1) / 2, [f"{share:.1%}" for share in shares], ax)
+    ax.set_xlabel(f"shares of {title}")
+    return ax
+
+
+def _states(network: Network, levels: Array, labels: Sequence[str], ax: Any) -> Any:
+    if network.shape:
+        return _tiles(levels, network.shape, labels, ax)
+    return _raster(levels, labels, network.memories.names, ax)
+
+
+def _raster(levels: Array, labels: Sequence[str], names: Sequence[str], ax: Any) -> Any:
+    ax = axes(ax, (7, min(6, 1.4 + 0.25 * len(levels))))
+    ax.imshow(levels, cmap="gray_r", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    _named(_whole_ticks(ax, "neuron", ""), names, "x")
+    if len(levels) <= MOST_NAMES:
+        ax.set_yticks(range(len(levels)), labels)
+    return ax
+
+
+def _named(ax: Any, names: Sequence[str], sides: str) -> Any:
+    if 0 < len(names) <= MOST_NAMES:
+        ax.set_xticks(range(len(names)), map(literal, names), rotation=90)
+        if "y" in sides:
+            ax.set_yticks(range(len(names)), map(literal, names))
+    return ax
 
 
 def _tiles(levels: Array, shape: Shape, labels: Sequence[str], ax: Any) -> Any:

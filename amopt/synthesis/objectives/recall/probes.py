@@ -1,63 +1,88 @@
 """Recall as a loss to descend and a score to keep, on damaged patterns."""
 
-from functools import cached_property
-
 import numpy as np
 
-from amopt.analysis.recall import reached_patterns, run
-from amopt.analysis.sampling import affordable, flip_count
-from amopt.dynamics.surrogates import F, Surrogate
+from amopt.analysis.curves import nearest_patterns, patterns_reached
+from amopt.analysis.noise import Faults, damaged
+from amopt.dynamics.surrogates import Batch, F, Surrogate
 from amopt.model.network import Network
 from amopt.model.problem import Problem
 from amopt.model.settings import RecallOptions
 from amopt.runtime.budget import product_work, spend
 from amopt.typedefs import Array, Matrix
 
-BATCH = 128  # probes in a step, or fewer in a very large network
-CLEAN = 1 / 8  # the share of them that are the patterns themselves
-JUDGED = 3000  # probes on which networks are compared
+BATCH = 224  # probes in a step, or fewer in a very large network
+CLEAN = 0.04  # the share of them that are the patterns themselves
+MILDEST = 0.7  # of the level of noise; half of the probes have less than all of it, down to this
+JUDGED = (12, 3000)  # the fewest and the most probes on which networks are compared
+JUDGING_SHARE = 0.025  # about the share of the work that one comparison takes
 
 
 class RecallLoss:
-    """Probes have up to `most_flips` bits flipped, half of them just that many."""
+    """`work` is what the whole search may spend, and `unit` what a weight of 1 stands for."""
 
-    def __init__(self, problem: Problem, surrogate: Surrogate, rng: np.random.Generator):
-        self.problem, self.surrogate, self.rng = problem, surrogate, rng
-        self.signs = problem.patterns.signs.astype(F)
-        self.most_flips = flip_count(problem.spec.flips, problem.patterns.n)
-        self.batch = int(np.clip(2**19 // problem.patterns.n, BATCH // 8, BATCH))
+    def __init__(
+        self,
+        problem: Problem,
+        surrogate: Surrogate,
+        unit: float,
+        work: float,
+        rng: np.random.Generator,
+    ):
+        self.spec, self.patterns, self.surrogate, self.rng = (
+            problem.spec,
+            problem.patterns,
+            surrogate,
+            rng,
+        )
+        self.signs, self.unit, self.work = problem.patterns.signs.astype(F), unit, work
+        self.batch = int(np.clip(2**19 // problem.patterns.n, BATCH // 14, BATCH))
         self._judged: tuple[Array, Array] | None = None
 
     def gradient(self, table: Matrix, done: float) -> tuple[Array, Array]:
-        probes, nearest = self._draw(self.batch, fewest=max(1, self.most_flips // 2))
-        targets, clean = self.signs[nearest], int(CLEAN * self.batch)
+        probes, nearest = self._draw(self.batch)
+        targets, clean = self.signs[nearest], round(CLEAN * self.batch)
         probes[:clean] = targets[:clean]
-        return self.surrogate.backpropagate(table, probes.T.copy(), targets.T.copy())
+        unknown, held = np.isnan(probes), None
+        if unknown.any():
+            probes[unknown], held = 0, (~unknown & unknown.any(axis=1, keepdims=True)).T.copy()
+        batch = Batch(probes.T.copy(), targets.T.copy(), held, self._field_errors(table))
+        return self.surrogate.backpropagate(table, batch, done)
 
     def score(self, network: Network) -> float:
         """The share of a fixed set of probes that do not end in a nearest pattern."""
         if self._judged is None:
-            probes = self._draw(affordable(network, JUDGED, work=1e8), fewest=1)[0]
-            overlap = probes @ self.signs.T
-            self._judged = probes.astype(float), overlap == overlap.max(axis=1, keepdims=True)
-        probes, nearest = self._judged
+            count = np.clip(JUDGING_SHARE * self.work / network.system.run_work, *JUDGED)
+            probes = self._draw(int(count))[0].astype(float)
+            self._judged = probes, nearest_patterns(probes, self.signs)
+        (probes, nearest), spec = self._judged, self.spec
+        faults = Faults(network, spec.weight_error, spec.relative) if spec.weight_error else None
         options = RecallOptions(max_steps=network.system.usual_steps)
-        reached = reached_patterns(network, run(network, probes, options))
+        reached = patterns_reached(network, probes, options, faults)
         return 1 - float(np.mean((reached >= 0) & nearest[np.arange(len(reached)), reached]))
 
-    def _draw(self, count: int, fewest: int) -> tuple[Array, Array]:
+    def _draw(self, count: int) -> tuple[Array, Array]:
         """Probes, and for each a nearest pattern: its own, if that is one."""
-        source = self.rng.choice(self._distinct, count)
-        flips = self.rng.integers(fewest, self.most_flips + 1, count)
-        flips[1::2] = self.most_flips
-        chance = self.rng.random((count, self.signs.shape[1]), F)
-        cut = np.take_along_axis(np.sort(chance, axis=1), flips[:, None] - 1, axis=1)
-        probes = np.where(chance <= cut, F(-1), F(1)) * self.signs[source]
-        overlap = probes @ self.signs.T
-        overlap[np.arange(count), source] += 0.5
-        spend(8e-5 + 1e-8 * probes.size + product_work(self.signs.size * count / 2))
+        source = self.patterns.distinct[self.rng.integers(len(self.patterns.distinct), size=count)]
+        levels = self.spec.flips * self.rng.uniform(MILDEST, 2 - MILDEST, count).clip(max=1)
+        probes = damaged(
+            self.signs[source], self.spec.noise, levels, self.patterns.shape, self.rng
+        ).astype(F)
+        overlap = np.where(np.isnan(probes), F(0), probes) @ self.signs.T
+        overlap[np.arange(count), source] += 1e-3
+        spend(5e-5 + 3e-9 * probes.size + product_work(self.signs.size * count / 2))
         return probes, overlap.argmax(axis=1)
 
-    @cached_property
-    def _distinct(self) -> Array:
-        return self.problem.patterns.distinct
+    def _field_errors(self, table: Matrix) -> Array | None:
+        """What errors of the weights add to each field, drawn anew for each probe.
+
+        That is the local reparameterization trick: far less noisy than one faulty copy for a batch.
+        """
+        if not (error := self.spec.weight_error):
+            return None
+        weights = table[:, :-1]
+        squares = weights * weights if self.spec.relative else (weights != 0) / self.unit**2
+        heard = (self.patterns.values**2).mean(axis=0)
+        spend(1e-8 * len(heard) * self.batch + 3e-9 * weights.size)
+        spread = error * np.sqrt(squares @ heard).astype(F)
+        return spread[:, None] * self.rng.standard_normal((len(heard), self.batch), F)

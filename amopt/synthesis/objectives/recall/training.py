@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 
+from amopt.analysis.noise import cell_count
 from amopt.dynamics import KINDS
 from amopt.dynamics.surrogates import Surrogate
 from amopt.programs.inequalities import least
@@ -16,9 +17,9 @@ from amopt.synthesis.search.feasible_set import FeasibleSet
 from amopt.synthesis.search.loop import Candidate, Schedule, descent, judged, search
 from amopt.typedefs import Array
 
-CHECKS = (0.3, 0.7, 1.0)  # shares of the training after which the real dynamics judge it
+CHECKS = (0.5, 1.0)  # shares of the training after which the real dynamics judge it
 WARM_UP = 0.01  # the share of the training over which its rate rises from zero
-PROJECTIONS = 4
+PROJECTIONS, MOMENTUM = 2, 0.93
 TRAINING_SHARE = 0.95  # of the work; the last check needs the rest
 BEFORE_ANNEALING = 0.15  # the same, where exact basins can be annealed afterwards
 SAMPLING_ERROR = 0.01  # by which the probes may rate an exactly better network lower
@@ -35,19 +36,21 @@ def trained(feasible: FeasibleSet, may_lose_margin: bool = False) -> Candidate[f
     if may_lose_margin:
         feasible = replace(feasible, min_margin=min(feasible.min_margin, surrogate.least_margin()))
     rng = np.random.default_rng([spec.seed, 1])  # not the stream of the probes that are reported
-    loss = RecallLoss(variables.problem, surrogate, rng)
+    loss = RecallLoss(variables.problem, surrogate, variables.unit, budget.work_left, rng)
     anneals = n <= basins.MAX_NEURONS and not spec.graded
+    anneals &= spec.noise == "flips" and not spec.weight_error
 
     part = feasible.member.part
     size = np.sqrt(np.bincount(part, values**2) / np.bincount(part).clip(min=1))
     rate = surrogate.rate * (size[part] + size.sum() / max(len(size), 1)) / 2
     schedule = Schedule(
         "training for recall",
-        4 * n * n + 300,  # small networks have learnt all that they can by then
+        5 * n * n + 300,  # small networks have learnt all that they can by then
         CHECKS,
         lambda done: rate * (min(1, 0.03 + done / WARM_UP) * (1 - done)),
         PROJECTIONS,
-        whitens=True,
+        MOMENTUM,
+        surrogate.whitening,
     )
     # On random patterns a graded network's bare start, with less margin, is hard to beat.
     bare = replace(feasible, min_margin=feasible.min_margin / 3) if may_lose_margin else feasible
@@ -56,7 +59,7 @@ def trained(feasible: FeasibleSet, may_lose_margin: bool = False) -> Candidate[f
     steps = descent(feasible, loss, values, schedule, budget.share(share))
     best = search(feasible, loss, chain(starts, steps), goal=lambda failures: failures == 0)
     if anneals:
-        exact = basins.Basins(variables, loss.most_flips)
+        exact = basins.Basins(variables, cell_count(spec.flips, n))
         found = search(
             feasible,
             exact,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amopt.analysis.sampling import noisy_probes
+from amopt.analysis.noise import noisy_probes
 from amopt.dynamics.surrogates import F
 from amopt.model.network import Network
 from amopt.programs.variables import Variables
@@ -12,7 +12,10 @@ from amopt.typedefs import Array, Matrix
 
 COLDEST = 60.0  # the last inverse temperature β of a descent
 POOL = 4000  # moves that are remembered, or fewer in a very large network
-DAMAGED = 200  # probes that are pulled home where spurious states are only sampled
+DAMAGED, DAMAGE = (
+    200,
+    0.1,
+)  # probes, and their flips, to pull home where spurious states are only sampled
 CERTAIN = 100.0  # an agreement that no sigmoid can tell from infinity
 
 
@@ -53,7 +56,7 @@ class FaultLoss:
         self.pool, self._strays, self._arrays = self.pool.union(faults.moves), faults.strays, None
         if not faults.spurious.exact:  # a search is easily pleased by shrinking basins
             problem = self.variables.problem
-            damaged = noisy_probes(problem.patterns, problem.spec.flips, DAMAGED, seed=self.rng)[0]
+            damaged = noisy_probes(problem.patterns, DAMAGE, DAMAGED, seed=self.rng)[0]
             self._strays = np.vstack([faults.strays, damaged > 0])
         return faults
 

@@ -18,7 +18,7 @@ from amopt.typedefs import Array
 
 COUNTS, STEPS = 30, 10  # a descent has this many counts, and this many steps after each
 RATE = 0.05  # of its steps at a β of 8; they shrink as the loss gets sharper
-PROJECTIONS = 12
+PROJECTIONS, MOMENTUM = 6, 0.8
 BETAS = (8.0, 16.0, 4.0)  # at which successive descents start
 PULLS = (0.03, 0.01, 0.0, 0.06)  # of successive descents, towards the patterns
 PATIENCE = 6  # descents without a gain
@@ -65,6 +65,7 @@ class Search:
             checks,
             lambda done: RATE * (8 / loss.beta(done)) ** 0.7,
             PROJECTIONS,
+            MOMENTUM,
             rounds_after=0,
         )
         start = judged(feasible.project(values), loss)

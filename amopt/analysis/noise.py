@@ -1,0 +1,105 @@
+"""The damage that probes and weights suffer."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+from scipy import sparse
+
+from amopt.errors import InputError
+from amopt.model.network import Network
+from amopt.model.patterns import Patterns
+from amopt.runtime.budget import spend
+from amopt.typedefs import CELL_NOISES, Array, Noise, Shape
+from amopt.words import listed
+
+
+def noisy_probes(
+    patterns: Any, level: float, count: int | None = None, noise: Noise = "flips", seed: Any = 0
+) -> tuple[Array, Array]:
+    """Damaged bipolar copies of the patterns, taken in turn, and the pattern that each came from.
+
+    Parameters
+    ----------
+    level
+        For "flips", "erasures" and "occlusion", the share of the cells, rounded to a whole number
+        of them. For "gaussian", the standard deviation; for "uniform", the half-width.
+    count
+        How many probes; by default, one for each pattern.
+    noise
+        Erased and occluded cells are unknown, which is NaN. An occlusion hides a band along one
+        side of the picture, or one end of a pattern that has no shape.
+    seed
+        A number or a Generator.
+
+    Examples
+    --------
+    >>> probes, source = noisy_probes([[1] * 10], 0.3)
+    >>> int((probes < 0).sum())
+    3
+    """
+    given = Patterns.of(patterns)
+    if noise not in get_args(Noise):
+        raise InputError(f"`noise` should be {listed(get_args(Noise), 'or')}, not {noise!r}")
+    if not 0 <= level <= (1 if noise in CELL_NOISES else 1e9):
+        raise InputError(f"{level} is no level of {noise}; a share of the cells runs from 0 to 1")
+    source = np.arange(count or len(given)) % len(given)
+    clean, levels = given.signs[source].astype(float), np.full(len(source), level)
+    return damaged(clean, noise, levels, given.shape, np.random.default_rng(seed)), source
+
+
+def damaged(
+    clean: Array, noise: Noise, levels: Array, shape: Shape | None, rng: np.random.Generator
+) -> Array:
+    """Each bipolar row under its own level of noise."""
+    spend(4e-5 + 1.2e-8 * clean.size)
+    n, levels = clean.shape[1], levels[:, None]
+    if noise == "gaussian":
+        return clean + levels * rng.normal(size=clean.shape)
+    if noise == "uniform":
+        return clean + levels * rng.uniform(-1, 1, clean.shape)
+    if noise == "occlusion":
+        depths = np.array([np.arange(n), np.arange(n).reshape(shape or (1, n), order="F").ravel()])
+        sides = np.vstack([depths, n - 1 - depths])
+        hit = sides[rng.integers(4, size=len(clean))] < cell_count(levels, n)
+    else:
+        hit = rng.permuted(np.arange(n) < cell_count(levels, n), axis=1)
+    return np.where(hit, -clean if noise == "flips" else np.nan, clean)
+
+
+def cell_count(share: Any, n: int) -> Any:
+    """Any noise at all hits at least one cell."""
+    return np.maximum(np.floor(share * n + 0.5), share > 0).astype(int)
+
+
+def true_level(level: float, noise: Noise, n: int) -> float:
+    """The share of the cells that are really hit, or the level of other noise."""
+    return int(cell_count(level, n)) / n if noise in CELL_NOISES else level
+
+
+class Faults:
+    """Each weight that is not zero gets its own Gaussian error, and its own chance of sticking."""
+
+    def __init__(
+        self, network: Network, error: float = 0.0, relative: bool = False, stuck: float = 0.0
+    ):
+        self.network, self.weights, self.stuck = network, sparse.csr_array(network.weights), stuck
+        self.spread = error * (abs(self.weights.data) if relative else np.ones(1))
+
+    def __bool__(self) -> bool:
+        return bool(self.spread.any() or self.stuck)
+
+    def draw(self, copies: int, rng: np.random.Generator) -> Array:
+        """For each faulty copy, the values of those weights."""
+        values = np.tile(self.weights.data, (copies, 1))
+        spend(2e-8 * values.size)
+        if self.spread.any():
+            values += self.spread * rng.standard_normal(values.shape)
+        return values * (rng.random(values.shape) >= self.stuck) if self.stuck else values
+
+    def copy(self, rng: np.random.Generator) -> Network:
+        spend(1e-3 + 2e-8 * self.weights.nnz)
+        weights = sparse.csr_array(
+            (self.draw(1, rng)[0], self.weights.indices, self.weights.indptr), self.weights.shape
+        )
+        return replace(self.network, weights=weights, patterns=self.network.memories)

@@ -1,0 +1,83 @@
+"""The one change that helps a poor memory most, among a few that are tried."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from amopt.analysis.curves import RecallPoint
+from amopt.analysis.summary import quick_recall
+from amopt.errors import InputError, NoNetwork
+from amopt.model.network import Network
+from amopt.model.problem import Problem
+from amopt.model.spec import Spec
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.variables import Variables
+from amopt.runtime.budget import Budget
+from amopt.runtime.threads import running
+from amopt.solvers.session import Session
+from amopt.synthesis.objectives.margin import KEPT_MARGIN
+from amopt.synthesis.objectives.recall.training import trained
+from amopt.synthesis.search.feasible_set import FeasibleSet
+from amopt.synthesis.search.member import find_member
+
+FAR_BELOW = 0.15  # a nearest-pattern lookup's rate, beyond which there is advice
+WORTH_IT = 0.05  # what a change must gain
+TRIALS, TRIAL_WORK = 3, 0.12  # the most changes that are tried, and the work of each on 50 neurons
+MOST_CELLS = 60_000  # neurons times patterns; beyond this a trial would cost more than the design
+TRIAL_SECONDS = 3.0  # after which a change counts as untried
+
+
+class Advice(NamedTuple):
+    """Keywords for `design`, and the recall that a short trial with them reached."""
+
+    changes: dict[str, Any]
+    recall: RecallPoint
+
+
+@running()
+def advice(network: Network, rate: RecallPoint) -> Advice | None:
+    spec = network.spec
+    if (
+        not spec
+        or spec.objective not in ("balanced", "recall")
+        or network.patterns.size > MOST_CELLS
+    ):
+        return None
+    if rate.recall.value > rate.ceiling.value - FAR_BELOW:
+        return None
+    found: list[Advice] = []
+    for change, _ in zip(_changes(spec), range(TRIALS), strict=False):
+        change |= {"objective": "recall"} if spec.objective != "recall" else {}
+        with suppress(InputError, NoNetwork):
+            changed = Spec.parse(**dict(spec) | change)
+            found.append(Advice(change, _trial(Problem.of(network.memories, changed))))
+    best = max(found, key=lambda tried: tried.recall.recall.value, default=None)
+    return best if best and best.recall.recall.value >= rate.recall.value + WORTH_IT else None
+
+
+def _trial(problem: Problem) -> RecallPoint:
+    session = Session(budget=Budget.of(TRIAL_SECONDS))
+    member = find_member(Inequalities.of(Variables.of(problem)), session)
+    work = min(TRIAL_WORK * max(1, problem.patterns.n / 50), 5 * TRIAL_WORK)
+    kept = problem.spec.min_margin or KEPT_MARGIN * member.margin * member.variables.unit
+    feasible = FeasibleSet.around(member, kept / member.variables.unit, session.at_most(work))
+    return quick_recall(
+        trained(feasible, not problem.spec.min_margin).point.network(), problem.spec
+    )
+
+
+def _changes(spec: Spec) -> Iterator[dict[str, Any]]:
+    """The likeliest to help come first."""
+    if spec.template:
+        yield {"template": False}
+    if spec.grid_radius is not None:
+        yield {"grid_radius": 2 * spec.grid_radius + 1}
+    if spec.max_fan_in is not None:
+        yield {"max_fan_in": 2 * spec.max_fan_in + 1}
+    if not spec.graded:
+        cleared = {name: None for name in ("states", "tie") if spec.given(name)}
+        yield {"dynamics": "cnn", **cleared}
+    if spec.group and not spec.bridges:
+        yield {"group": None}
+    if spec.objective != "recall":
+        yield {}
