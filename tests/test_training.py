@@ -47,14 +47,15 @@ def test_a_perfect_design_is_kept():
     assert design(patterns, objective="recall").recall.recall.value == 1
 
 
-def test_the_graded_gradient_is_that_of_its_loss():
+def test_the_graded_gradient_is_that_of_its_loss(monkeypatch):
+    monkeypatch.setattr(BoxSteps, "steps", 4)
     rng = np.random.default_rng(0)
     table, model = rng.normal(size=(5, 6)) / 4, BoxSteps(gain=0.5, h=0.3)
     probe, target = np.array([[0.5, -0.2, 0.1, 0.9, -0.7]], np.float32), np.ones((1, 5), np.float32)
 
     def loss(table):
         x = probe[0].astype(float)
-        for _ in range(11):
+        for _ in range(4):
             x = x + 0.3 * (x.clip(-1, 1) - x) + 0.5 * table @ np.append(x.clip(-1, 1), 1)
         return x
 

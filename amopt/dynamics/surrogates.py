@@ -70,7 +70,7 @@ class Surrogate(ABC):
         size = np.sqrt(np.einsum("np,np->p", errors[0], errors[0])) + F(1e-20)
         errors *= np.minimum(1, CLIPPING * np.sort(size)[3 * count // 4] / size)
         product = product_work(table.size * count / 2, sparse.issparse(table))
-        spend(self.steps * (2 * product + 1e-5 + 5e-9 * n * count))
+        spend(self.steps * (2 * product + 1e-5 + 3.5e-9 * n * count))
         return np.hstack(list(errors)), np.hstack(list(inputs))
 
     @abstractmethod
@@ -80,20 +80,22 @@ class Surrogate(ABC):
 
 @dataclass(frozen=True, eq=False)
 class StraightThrough(Surrogate):
-    """Hopfield steps. Forwards they are the real ones; backwards a threshold counts as a tanh.
+    """Hopfield steps. Forwards they are the real ones; backwards a threshold counts as a sigmoid.
 
-    That is the straight-through estimator. `gain` turns each field into the tanh's argument.
+    That is the straight-through estimator. `gain` turns each field into its argument.
     """
 
     gain: Array
     binary: bool
 
     steps = 5
-    ridge, rate, whitening = 0.3, 0.14, 4.0
-    SLOPE = 4.5  # of the tanh, over a neuron's mean field in the patterns
+    ridge, rate, whitening = 0.6, 0.14, 3.0
+    SLOPE = 3.7  # of the sigmoid, over a neuron's mean field in the patterns
     SHARPENING = 3.5  # by which that slope grows over the training
     DAMPING = 0.85  # of the gradient at each step back, without which it would explode
-    FORGIVEN = 1.8  # wrong cells beyond which a run teaches less, since it is far off anyway
+    # A run with more wrong cells than (n / FORGIVEN)² teaches less, since it is far off anyway. In
+    # a large network few runs come back exactly, so there the far ones must be pulled in too.
+    FORGIVEN = 36.0
 
     @staticmethod
     def diagonal(own: Array, alignment: float) -> Array:
@@ -107,25 +109,44 @@ class StraightThrough(Surrogate):
 
     def _errors(self, table: Matrix, inputs: Array, batch: Batch, done: float) -> Array:
         probes, targets, held, field_errors = batch
-        soft, signs = np.empty((self.steps, *probes.shape), F), np.sign(probes)
-        gain, holding = self.gain * F(self.SHARPENING ** (done - 0.5)), self.steps // 2
+        soft, holding = np.empty((self.steps, *probes.shape), F), self.steps // 2
+        gain = self.gain * F(self.SHARPENING ** (done - 0.5))
+        table = sparse.csr_array(table * gain) if sparse.issparse(table) else table * gain
+        self._set(inputs[0, :-1], probes)
         for t in range(self.steps):
-            inputs[t, :-1] = (signs + 1) / 2 if self.binary else signs
             fields = matmul(table, inputs[t])
-            np.tanh(gain * (fields if field_errors is None else fields + field_errors), out=soft[t])
-            signs = np.sign(soft[t])
+            _smooth_sign(
+                fields if field_errors is None else fields + gain * field_errors, out=soft[t]
+            )
+            if t + 1 < self.steps:
+                self._set(inputs[t + 1, :-1], soft[t])
             if held is not None and t < holding:
-                np.copyto(signs, probes, where=held)
+                np.copyto(inputs[t + 1, :-1], inputs[0, :-1], where=held)
         errors = soft - targets
         errors[0] = 0  # one step is not expected to finish the job
         wrong = -np.einsum("tnp,np->tp", errors, targets)[:, None] / 2
-        errors /= (wrong + self.FORGIVEN) ** 2
-        slopes = (1 - soft * soft) * F(self.DAMPING / (2 if self.binary else 1))
-        if held is not None:
-            slopes[:holding] *= ~held
+        errors *= (wrong + F(max(len(probes) / self.FORGIVEN, 1) ** 2)) ** -2
+        back = table.T * F(self.DAMPING / (2 if self.binary else 1))
         for t in reversed(range(self.steps - 1)):
-            errors[t] += matmul(table.T, gain * errors[t + 1])[:-1] * slopes[t]
+            slope = np.subtract(1, np.square(soft[t], out=soft[t]), out=soft[t])
+            slope *= matmul(back, errors[t + 1])[:-1]
+            errors[t] += slope * ~held if held is not None and t < holding else slope
         return errors
+
+    def _set(self, states: Array, fields: Array) -> None:
+        """To the fields' signs, in the network's coding."""
+        np.sign(fields, out=states)
+        if self.binary:
+            states += 1
+            states /= 2
+
+
+def _smooth_sign(x: Array, out: Array) -> None:
+    """Two parabolas that follow tanh closely, at a third of its cost. This overwrites `x`."""
+    np.abs(x.clip(-2, 2, out=x), out=out)
+    out *= F(-0.25)
+    out += 1
+    out *= x
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +160,7 @@ class BoxSteps(Surrogate):
     ridge, rate, whitening = 0.03, 0.06, 0.3
     SHRINK = 0.93  # of the growth within the patterns' span, taken off everywhere
     AIM = 1.25  # how far beyond saturation a neuron should get in the last quarter of the steps
-    FORGIVEN = 8.0  # as in StraightThrough
+    FORGIVEN = 8.0  # wrong cells beyond which a run is too far off to teach much
     MARGIN = 0.02  # as a share of what one step can move a neuron; more would freeze wrong cells
 
     @staticmethod

@@ -24,6 +24,7 @@ FAR_BELOW = 0.15  # a nearest-pattern lookup's rate, beyond which there is advic
 WORTH_IT = 0.05  # what a change must gain
 TRIALS, TRIAL_WORK = 3, 0.12  # the most changes that are tried, and the work of each on 50 neurons
 MOST_CELLS = 60_000  # neurons times patterns; beyond this a trial would cost more than the design
+EFFORT = 0.5  # of the sample that measures a trial
 TRIAL_SECONDS = 3.0  # after which a change counts as untried
 
 
@@ -62,7 +63,7 @@ def _trial(problem: Problem) -> RecallPoint:
     kept = problem.spec.min_margin or KEPT_MARGIN * member.margin * member.variables.unit
     feasible = FeasibleSet.around(member, kept / member.variables.unit, session.at_most(work))
     return quick_recall(
-        trained(feasible, not problem.spec.min_margin).point.network(), problem.spec
+        trained(feasible, not problem.spec.min_margin).point.network(), problem.spec, EFFORT
     )
 
 
@@ -79,5 +80,5 @@ def _changes(spec: Spec) -> Iterator[dict[str, Any]]:
         yield {"dynamics": "cnn", **cleared}
     if spec.group and not spec.bridges:
         yield {"group": None}
-    if spec.objective != "recall":
+    if spec.objective != "recall" and (spec.graded or spec.symmetric):  # these pay most for margin
         yield {}

@@ -19,7 +19,7 @@ NEAR_LOOKUP = 0.02  # a design that recalls within this of a nearest-pattern loo
 CLEARLY_BETTER = 0.02  # by which training must win, since self-feedback adds fixed points
 # The work of training: this much up to 100 neurons, then in proportion, up to the most or to what
 # the margin design took.
-LEAST_WORK, MOST_WORK = 1.5, 4.0
+LEAST_WORK, MOST_WORK = 1.45, 4.0
 
 
 def balanced(problem: Problem, session: Session) -> Draft:

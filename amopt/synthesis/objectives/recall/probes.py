@@ -12,8 +12,8 @@ from amopt.runtime.budget import product_work, spend
 from amopt.typedefs import Array, Matrix
 
 BATCH = 224  # probes in a step, or fewer in a very large network
-CLEAN = 0.04  # the share of them that are the patterns themselves
-MILDEST = 0.7  # of the level of noise; half of the probes have less than all of it, down to this
+MILDEST = 0.9  # of the level of noise; half of the probes have less than all of it, down to this
+DAMAGE_CELLS = 2**22
 JUDGED = (12, 3000)  # the fewest and the most probes on which networks are compared
 JUDGING_SHARE = 0.025  # about the share of the work that one comparison takes
 
@@ -37,14 +37,24 @@ class RecallLoss:
         )
         self.signs, self.unit, self.work = problem.patterns.signs.astype(F), unit, work
         self.batch = int(np.clip(2**19 // problem.patterns.n, BATCH // 14, BATCH))
+        count = int(np.clip(DAMAGE_CELLS // problem.patterns.n, 16 * self.batch, 32 * BATCH))
+        levels = self.spec.flips * rng.uniform(MILDEST, 2 - MILDEST, count).clip(max=1)
+        # Every noise is a factor on a bipolar pattern, so a stock of factors serves all steps.
+        self._damage = damaged(
+            np.ones((count, problem.patterns.n), F),
+            self.spec.noise,
+            levels,
+            self.patterns.shape,
+            rng,
+        ).astype(F)
+        self._hides = bool(np.isnan(self._damage).any())
         self._judged: tuple[Array, Array] | None = None
 
     def gradient(self, table: Matrix, done: float) -> tuple[Array, Array]:
         probes, nearest = self._draw(self.batch)
-        targets, clean = self.signs[nearest], round(CLEAN * self.batch)
-        probes[:clean] = targets[:clean]
-        unknown, held = np.isnan(probes), None
-        if unknown.any():
+        targets, held = self.signs[nearest], None
+        if self._hides:
+            unknown = np.isnan(probes)
             probes[unknown], held = 0, (~unknown & unknown.any(axis=1, keepdims=True)).T.copy()
         batch = Batch(probes.T.copy(), targets.T.copy(), held, self._field_errors(table))
         return self.surrogate.backpropagate(table, batch, done)
@@ -64,13 +74,10 @@ class RecallLoss:
     def _draw(self, count: int) -> tuple[Array, Array]:
         """Probes, and for each a nearest pattern: its own, if that is one."""
         source = self.patterns.distinct[self.rng.integers(len(self.patterns.distinct), size=count)]
-        levels = self.spec.flips * self.rng.uniform(MILDEST, 2 - MILDEST, count).clip(max=1)
-        probes = damaged(
-            self.signs[source], self.spec.noise, levels, self.patterns.shape, self.rng
-        ).astype(F)
-        overlap = np.where(np.isnan(probes), F(0), probes) @ self.signs.T
+        probes = self.signs[source] * self._damage[self.rng.integers(len(self._damage), size=count)]
+        overlap = (np.nan_to_num(probes) if self._hides else probes) @ self.signs.T
         overlap[np.arange(count), source] += 1e-3
-        spend(5e-5 + 3e-9 * probes.size + product_work(self.signs.size * count / 2))
+        spend(8e-5 + 4e-9 * probes.size + product_work(self.signs.size * count / 2))
         return probes, overlap.argmax(axis=1)
 
     def _field_errors(self, table: Matrix) -> Array | None:

@@ -19,7 +19,7 @@ from amopt.typedefs import Array
 
 CHECKS = (0.5, 1.0)  # shares of the training after which the real dynamics judge it
 WARM_UP = 0.01  # the share of the training over which its rate rises from zero
-PROJECTIONS, MOMENTUM = 2, 0.93
+PROJECTIONS, MOMENTUM = 3, 0.93
 TRAINING_SHARE = 0.95  # of the work; the last check needs the rest
 BEFORE_ANNEALING = 0.15  # the same, where exact basins can be annealed afterwards
 SAMPLING_ERROR = 0.01  # by which the probes may rate an exactly better network lower
