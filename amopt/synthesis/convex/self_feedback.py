@@ -33,7 +33,7 @@ def store(rows: Inequalities, auto: bool, budget: Budget) -> Point:
     if (bare.margins(quick) >= SETTLED).all():
         return Point(bare, quick).scaled()
 
-    if variables.parts < variables.n:
+    if len(variables) < len(variables.variable):
         # Nearly every conflict is one neuron's own, and that is far quicker to find.
         store(rows.on(variables.untied()), auto, budget)
     values = np.zeros(len(variables))
