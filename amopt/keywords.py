@@ -38,6 +38,8 @@ class DesignKeywords(LoadKeywords, ReadKeywords, CoreKeywords, total=False):
     overlap: int | None
     decompose: bool | None
     max_group: int | None
+    hidden: Any
+    layered: bool | None
     symmetric: bool | None
     self_feedback: Literal["auto", "none", "free"] | None
     max_weight: float | None

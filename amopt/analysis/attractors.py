@@ -7,7 +7,7 @@ import numpy as np
 
 from amopt.analysis import census as censuses
 from amopt.analysis import equilibria
-from amopt.analysis.counting import Elimination, TooLarge
+from amopt.analysis.counting import Counter, TooLarge, counter
 from amopt.analysis.recall import reached_patterns, run
 from amopt.analysis.sampling import Share, affordable
 from amopt.analysis.search import find_fixed_points
@@ -67,14 +67,14 @@ class Attractors:
 
 
 def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
-    small = network.n <= censuses.MAX_NEURONS
+    small = network.n <= censuses.most_neurons(network)
     if small and not network.graded and options.exact is not False:
         census = censuses.census(network)
         shares = tuple(Share.exact(size / 2**network.n) for size in census.basins.tolist())
         fixed, cycles = Count(census.fixed_points, True), Count(census.cycles, True)
         return Attractors(fixed, spurious(network, fixed), cycles, shares, "census", None, census)
 
-    listable = equilibria.diagonal_rules_out(network) or network.n <= equilibria.MAX_NEURONS
+    listable = equilibria.diagonal_rules_out(network) or network.size <= equilibria.MAX_NEURONS
     rng = np.random.default_rng(options.seed)
     samples = options.samples or affordable(network)
     fixed = _count(network, options.exact, samples, rng)
@@ -101,7 +101,7 @@ def spurious(network: Network, fixed: Count) -> Count:
 
 
 def count_or_search(
-    elimination: Elimination, network: Network, work: float, runs: int, seed: Any
+    elimination: Counter, network: Network, work: float, runs: int, seed: Any
 ) -> Count:
     """The exact count if it takes no more than `work`, and otherwise what a search finds."""
     try:
@@ -113,7 +113,7 @@ def count_or_search(
 
 
 def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Generator) -> Count:
-    elimination = Elimination.of(network)
+    elimination = counter(network)
     if exact is False:
         return count_or_search(elimination, network, 0, 4 * samples, rng)
     work = TRIAL_WORK if elimination.width > SURE_WIDTH else np.inf if exact else USUAL_WORK
@@ -122,6 +122,12 @@ def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Ge
     try:
         return Count(elimination.count(work), True)
     except TooLarge:
+        if network.hidden:
+            raise InputError(
+                f"with hidden neurons, an `exact` count takes up to {censuses.LISTED_UP_TO} "
+                f"visible ones. "
+                "Without `exact`, a search gives a lower bound"
+            ) from None
         raise InputError(
             f"an `exact` count must follow {elimination.width} of these {network.n} neurons at a "
             f"time. It works up to about {SURE_WIDTH}: dense networks of {SURE_WIDTH} neurons, or "
@@ -140,8 +146,8 @@ def _shares(network: Network, end: Ending) -> tuple[Share, ...]:
 
 def _unsaturated_ends(network: Network, end: Ending) -> int:
     """The regions in which runs came to rest at a stable equilibrium. Each holds just one."""
-    outputs = end.states[end.kind == FIXED]
+    outputs, size = network.system.completed(end.states[end.kind == FIXED]), network.size
     high, low = outputs > 1 - 1e-6, outputs < -1 + 1e-6
-    regions = distinct_rows(np.hstack([high, low])[~(high | low).all(axis=1)])
-    frees = ~(regions[:, : network.n] | regions[:, network.n :])
+    regions = distinct_rows(np.hstack([high, low])[~(high | low)[:, : network.n].all(axis=1)])
+    frees = ~(regions[:, :size] | regions[:, size:])
     return sum(equilibria.is_stable(network, np.flatnonzero(free)) for free in frees)

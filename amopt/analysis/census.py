@@ -20,6 +20,7 @@ from amopt.runtime.threads import on_threads
 from amopt.typedefs import Array
 
 MAX_NEURONS = 30
+LISTED_UP_TO = 24  # the same with hidden neurons, for which each state takes a real step
 MOST_LISTED = 2**22  # attractors; all are counted, however many
 COMPILE_ABOVE = 16  # neurons; a smaller census is over before numba has loaded
 CHUNK = 2**22  # states between two progress reports
@@ -87,8 +88,8 @@ def census(network: Network) -> Census:
     n = network.n
     if network.graded:
         raise InputError(f"a census is for Hopfield networks, and this one is {network.dynamics}")
-    if n > MAX_NEURONS:
-        raise InputError(f"a census takes up to {MAX_NEURONS} neurons, and this network has {n}")
+    if n > (most := most_neurons(network)):
+        raise InputError(f"a census takes up to {most} neurons, and this network has {n}")
     table = successors(network.system.gates)
     patterns = network.memories.on @ (1 << np.arange(n))
     stored = np.unique(patterns[table[patterns] == patterns])
@@ -111,14 +112,24 @@ def census(network: Network) -> Census:
     return Census(network, int(found[0] - found[1]), int(found[1]), by_pattern, *listed)
 
 
+def most_neurons(network: Network) -> int:
+    return LISTED_UP_TO if network.hidden else MAX_NEURONS
+
+
 def successors(gates: Gates) -> Array:
     """The next state of every state.
 
     A field is a sum over the low bits plus a sum over the high bits. Ranking the low sums turns
     each of the n · 2ⁿ decisions into one comparison of 16-bit numbers, with no arithmetic.
     """
-    n = len(gates.offset)
+    n = gates.n
     low = min(n, 13)
+    if len(gates.offset) > n:
+        table = np.arange(2**n, dtype=np.uint32).reshape(-1, 2**low)
+        for done, codes in enumerate(table):
+            report("finding every state's successor", done, len(table))
+            codes[:] = gates.all_at_once(bits(codes, n)) @ (1 << np.arange(n))
+        return table.ravel()
     low_sums = bits(np.arange(2**low), low) @ gates.weights[:, :low].T
     high_sums = bits(np.arange(2 ** (n - low)), n - low) @ gates.weights[:, low:].T + gates.offset
     rank, needed = np.zeros((2**low, 32), np.int16), np.ones((len(high_sums), 32), np.int16)

@@ -14,7 +14,7 @@ def broken_limits(network: Network, problem: Problem) -> list[str]:
     """The options that the network does not honour."""
     spec, weights, bias = problem.spec, sparse.csr_array(network.weights), network.bias
     links = off_diagonal(weights)
-    structure = [name for name in ("grid_radius", "mask") if getattr(spec, name) is not None]
+    structure = [name for name in ("grid_radius", "mask", "layered") if spec.given(name)]
     allowed = problem.changed(group=()) if spec.bridges else problem
     stray = ((links != 0) > allowed.links + allowed.one_way).nnz > 0
     # A default range belongs to one kind of dynamics, so it does not bind another kind.
@@ -23,7 +23,7 @@ def broken_limits(network: Network, problem: Problem) -> list[str]:
         "dynamics": "dynamics" in spec.model_fields_set and network.dynamics != spec.dynamics,
         "states": spec.states not in (None, network.states),
         "symmetric": spec.symmetric and not network.symmetric,
-        "self_feedback": spec.self_feedback == "none" and bool(network.self_feedback),
+        "self_feedback": not spec.allows_feedback and bool(network.self_feedback),
         "max_weight": ranged and abs(weights.data).max(initial=0) > spec.weight_bound,
         "max_bias": (ranged or spec.max_bias is not None) and abs(bias).max() > spec.bias_bound,
         "signs": spec.signs is not None and links.multiply(spec.signs).min() < 0,
@@ -47,8 +47,8 @@ def guaranteed_margin(network: Network, problem: Problem) -> float:
     amount, share = problem.spec.allowed_error
     sizes = abs(sparse.csr_array(network.weights))
     cells = sizes != 0 if problem.spec.chooses_connections else (sizes != 0) + problem.live_links
-    loss = abs(network.patterns) @ (share * sizes + amount * cells).T
-    margins = network.signed_fields(network.patterns)
+    loss = abs(network.corners.values) @ (share * sizes + amount * cells).T
+    margins = network.signed_fields(network.corners.values)
     return float((margins - loss).min())
 
 
@@ -63,13 +63,15 @@ def _on_scales(network: Network, problem: Problem) -> bool:
     free = True if fixed is None else np.isnan(fixed[rows, columns])  # a stuck cell may be anywhere
     if fixed is not None and (problem.spec.symmetric or problem.spec.template):
         free = free & ~np.isin(values, fixed)  # and so may the weights that are tied to it
+    free = free & ~problem.is_hidden_loop(rows, columns)
     kinds = values[free & (rows != columns)], values[free & (rows == columns)], network.bias
     pairs = zip(scales(problem.spec), kinds, strict=True)
     return all(np.array_equal(scale.nearest(kind), kind) for scale, kind in pairs if scale)
 
 
 def _has_template(weights: Sparse, problem: Problem) -> bool:
-    rows, columns, values = _entries(weights, problem.live_links)
+    n = problem.patterns.n
+    rows, columns, values = _entries(weights[:n, :n], problem.live_links[:n, :n])
     keys = template_keys(problem.grid, rows, columns, problem.spec.wrap)
     _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
     return bool((values == values[first][kind]).all())

@@ -13,8 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from amopt.analysis.census import LISTED_UP_TO, successors
 from amopt.analysis.ordering import narrow_order, releases, widths
+from amopt.dynamics.gates import Gates
 from amopt.model.network import Network
+from amopt.model.patterns import bits
 from amopt.model.structure import off_diagonal, padded_rows
 from amopt.runtime.budget import spend
 from amopt.runtime.progress import report
@@ -52,7 +55,7 @@ class Elimination:
     @classmethod
     def of(cls, network: Network) -> "Elimination":
         """Two rows a neuron: if on, it stays on; if off, it stays off."""
-        weights, offset = network.system.gates
+        weights, offset = network.system.gates.weights, network.system.gates.offset
         spend(2e-3 + 1e-7 * weights.size)
         others = off_diagonal(weights)
         excuse = 2 * (abs(weights).sum(axis=1) + abs(offset))  # lifts the row that does not apply
@@ -131,6 +134,37 @@ class Elimination:
             yield Layer(children, starts, counts)
             if not len(keys):
                 return
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """The same by trying every state. Hidden neurons hear all the others, so none can be merged."""
+
+    gates: Gates
+
+    @property
+    def width(self) -> int:
+        return self.gates.n
+
+    def count(self, work: float = np.inf) -> int:
+        return len(self._codes(work))
+
+    def states(self, most: int, work: float, rng: np.random.Generator) -> tuple[int, Array]:
+        codes = self._codes(work)
+        return len(codes), bits(rng.permutation(codes)[:most], self.width)
+
+    def _codes(self, work: float) -> Array:
+        if self.width > LISTED_UP_TO or 2**self.width * (1 + len(self.gates.offset) / 10) > work:
+            raise TooLarge
+        table = successors(self.gates)
+        return np.flatnonzero(table == np.arange(len(table), dtype=table.dtype))
+
+
+Counter = Elimination | Listing
+
+
+def counter(network: Network) -> Counter:
+    return Listing(network.system.gates) if network.hidden else Elimination.of(network)
 
 
 def _viable(keys: Array, terms: Array, best_rest: Array) -> Array:

@@ -97,12 +97,13 @@ def repaired_flips(network: Network) -> Array:
     """For each pattern, the most flips that one synchronous step repairs wherever they fall.
 
     It is -1 for a pattern that is no fixed point. Each neuron is tried against the flips that
-    hurt it most, so the figure is exact.
+    hurt it most, so the figure is exact. Hidden neurons must keep their code, so with them it is
+    a lower bound.
     """
     gates = network.system.gates
-    columns, weights = padded_rows(gates.weights)
+    columns, weights = padded_rows(gates.weights[:, : network.n])
     radii = []
-    for on in network.memories.on:
+    for on in network.corners.on:
         sign = np.where(on, 1.0, -1.0)
         margin = sign * (gates.weights @ on.astype(float) + gates.offset)
         harm = (sign[:, None] * weights * sign[columns]).clip(min=0)

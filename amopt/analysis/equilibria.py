@@ -27,9 +27,9 @@ def unsaturated_equilibria(network: Network) -> Array:
     >>> unsaturated_equilibria(Network([[-1]], [1], [[1]], "cnn"))
     array([[0.5]])
     """
-    n = network.n
+    n = network.size
     if diagonal_rules_out(network):
-        return np.zeros((0, n))
+        return np.zeros((0, network.n))
     if n > MAX_NEURONS:
         raise InputError(
             f"equilibria with unsaturated neurons are listed for up to {MAX_NEURONS} neurons, "
@@ -46,7 +46,8 @@ def unsaturated_equilibria(network: Network) -> Array:
         outputs = outputs[(abs(outputs[:, free]) < 1 - EDGE).all(axis=1)]
         margins = outputs[:, held] * (outputs @ linear[held].T + network.bias[held])
         found.append(outputs[(margins > 1e3 * network.system.rounding[held]).all(axis=1)])
-    return np.concatenate(found)
+    outputs = np.concatenate(found)[:, : network.n]
+    return outputs[(abs(outputs) < 1).any(axis=1)]  # the others are binary memories
 
 
 def _stable_blocks(network: Network, linear: Array) -> Iterator[Array]:
@@ -55,14 +56,19 @@ def _stable_blocks(network: Network, linear: Array) -> Iterator[Array]:
     for size in range(1, n + 1):
         report("looking for unsaturated equilibria", size - 1, n)
         sets = np.array(list(combinations(range(n), size)))
+        if network.hidden:
+            yield from (free for free in sets if free[0] < network.n and is_stable(network, free))
+            continue
         sets = sets[linear.diagonal()[sets].sum(axis=1) < 0]
         yield from sets[_decays(network, linear[sets[:, :, None], sets[:, None, :]])]
 
 
 def is_stable(network: Network, free: Array) -> bool:
     """Whether an equilibrium with just these neurons unsaturated is stable."""
-    block = as_array(network.linear[free][:, free])
-    return bool(_decays(network, block))
+    block, seen = as_array(network.linear[free][:, free]), free < network.n
+    if network.dynamics == "bsb":  # its hidden neurons pass a change on within the step
+        block = block[seen][:, seen] + block[seen][:, ~seen] @ block[~seen][:, seen]
+    return not block.size or bool(_decays(network, block))
 
 
 def _decays(network: Network, blocks: Array) -> Array:

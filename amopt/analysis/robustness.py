@@ -101,14 +101,14 @@ def worst_case(network: Network | FilePath) -> Perturbation:
     """
     check = verify(network := Network.of(network))
     pattern, i = check.weakest
-    x = network.patterns[pattern]
+    x = network.corners.values[pattern]
     push = -(1 if x[i] > 0 else -1) * max(check.margin, 0) * (network.decay[i] or 1.0)
     row = sparse.csr_array(network.weights[[i]]).indices
     heard = row[x[row] != 0]
     if not len(heard):
-        return Perturbation(bias=push * (np.arange(network.n) == i))
+        return Perturbation(bias=push * (np.arange(network.size) == i))
     entries = (push * x[heard] / len(heard), (np.full(len(heard), i), heard))
-    change = sparse.csr_array(entries, shape=(network.n, network.n))
+    change = sparse.csr_array(entries, shape=network.weights.shape)
     return Perturbation(change if sparse.issparse(network.weights) else change.toarray())
 
 
@@ -124,6 +124,9 @@ def monte_carlo_yield(
     network = Network.of(network)
     rng, n = np.random.default_rng(seed), network.n
     faults = Faults(network, weight_error, relative, stuck)
+    if network.hidden:  # a copy may give a pattern another code
+        good = sum(verify(faults.copy(rng)).stored for _ in range(trials))
+        return YieldPoint(weight_error, relative, stuck, Share.of(good, trials))
     weights = faults.weights
     batch = max(1, 2**21 // (weights.nnz + network.patterns.size))
     signs, good = network.memories.signs.T, 0
@@ -144,7 +147,7 @@ def monte_carlo_yield(
 
 
 def _arrays(network: Network, change: Perturbation) -> tuple[Any, Array, Array]:
-    n, weights = network.n, change.weights
+    n, weights = network.size, change.weights
     if weights is None:
         weights = sparse.csr_array((n, n))
     elif not sparse.issparse(weights):

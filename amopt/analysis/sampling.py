@@ -50,5 +50,5 @@ class Share(NamedTuple):
 def affordable(network: Network, most: int = USUAL_SAMPLES, work: float = 2e8) -> int:
     """How many runs to make, so that one step of them all takes about `work` multiplications."""
     weights = network.weights
-    cost = weights.size * (1 if isinstance(weights, np.ndarray) else 10) + 100 * network.n
+    cost = weights.size * (1 if isinstance(weights, np.ndarray) else 10) + 100 * network.size
     return int(np.clip(work / (cost * (5 if network.graded else 1)), min(20, most), most))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from amopt.analysis.attractors import Count, count_or_search, spurious
-from amopt.analysis.counting import Elimination
+from amopt.analysis.counting import counter
 from amopt.analysis.curves import RecallPoint, recall_point
 from amopt.analysis.noise import Faults
 from amopt.model.network import Network
@@ -18,7 +18,7 @@ COUNT_WORK = 1e6  # partial states of an exact count
 @running()
 def quick_count(network: Network, spec: Spec | None, effort: float = 1.0) -> Count:
     seed, runs = (spec or Spec()).seed, _runs(network, effort)
-    fixed = count_or_search(Elimination.of(network), network, COUNT_WORK * effort, runs, seed)
+    fixed = count_or_search(counter(network), network, COUNT_WORK * effort, runs, seed)
     return spurious(network, fixed)
 
 

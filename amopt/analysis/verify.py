@@ -21,7 +21,8 @@ class Verification(Shown):
         The least of `margins`. For a cellular network it is ν − 1, the bound of Liu & Michel's
         Theorem 1.
     margins
-        (m, n): how far each neuron's field is on the right side in each pattern.
+        For each pattern, how far each neuron's field is on the right side. Hidden neurons come
+        last, and have the code that the weights give them.
     """
 
     stored: bool
@@ -47,7 +48,7 @@ class Verification(Shown):
     @property
     def weakest(self) -> tuple[int, int]:
         """A pattern and a neuron at which the margin is reached."""
-        return divmod(int(self.margins.argmin()), self.network.n)
+        return divmod(int(self.margins.argmin()), self.network.size)
 
 
 def verify(network: Network) -> Verification:
@@ -58,7 +59,7 @@ def verify(network: Network) -> Verification:
     >>> verify(Network([[0, 2], [1, 0]], [0, 0], [[1, 1]]))
     Verification(stored=True, margin=1.0)
     """
-    margins = margins_at(network, network.patterns)
+    margins = margins_at(network, network.corners.values)
     margin = significant(margins.min()) + 0.0
     return Verification(margin > 0, margin, margins, network)
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from amopt.dynamics.gates import Gates
-from amopt.dynamics.surrogates import Surrogate
+from amopt.dynamics.surrogates import OneLayer
 from amopt.runtime.budget import product_work, spend
 from amopt.runtime.threads import matmul
 from amopt.typedefs import Array, Matrix, States, Tie
@@ -25,6 +25,7 @@ MAX_STEPS = 1000  # of a run in discrete time
 # What a field of zero does to a neuron that is off, and to one that is on. A corner of a graded
 # network with such a field is no memory, so there the neuron changes.
 LEAN = {"on": (1, 1), "off": (-1, -1), "keep": (-1, 1), None: (1, -1)}
+HIDDEN_LEAN = {"on": 1, "off": -1, "keep": 1, None: 0}  # a hidden neuron has no state to keep
 
 Update = Callable[[Array, Array | None], Array]  # from states and their held cells to the next
 Watch = Callable[[float, Array], None] | None  # sees how long each step took, and where it led
@@ -46,15 +47,19 @@ class Ending(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Dynamics(ABC):
-    """A network's weights, and the rule by which they move its state."""
+    """A network's weights, and the rule by which they move the state of its first `n` neurons.
+
+    Any others are hidden: a step first sets them from the visible ones.
+    """
 
     weights: Matrix
     bias: Array
     decay: Array
     states: States
     tie: Tie | None
+    n: int
 
-    surrogate: ClassVar[type[Surrogate]]  # the smooth stand-in that training differentiates
+    surrogate: ClassVar[type[OneLayer]]  # the smooth stand-in that training differentiates
     options: ClassVar[tuple[str, ...]] = ()  # those of a run that only this kind takes
     usual_steps: ClassVar[int]  # within which nearly every run that settles has done so
     cycles_on_corners: ClassVar[bool] = True  # whether the gates' cycles tell of its own
@@ -103,8 +108,20 @@ class Dynamics(ABC):
 
     def energy(self, states: Array) -> Array:
         """−½ yᵀWy − bᵀy for each row's outputs y: a Lyapunov function, if W is symmetric."""
-        outputs = states.clip(-1, 1)
+        outputs = self.completed(states.clip(-1, 1))
         return -(outputs * (outputs @ self.linear.T / 2 + self.bias)).sum(axis=1)
+
+    def completed(self, outputs: Array) -> Array:
+        """Each row of the visible neurons' outputs, followed by the hidden ones'."""
+        if not self.hidden:
+            return outputs
+        if self.states == "binary":
+            return self.gates.completed(outputs)
+        return 2 * self.gates.completed((outputs + 1) / 2) - 1
+
+    @property
+    def hidden(self) -> int:
+        return len(self.bias) - self.n
 
     def coded(self, bipolar: Array) -> Array:
         return (bipolar + 1) / 2 if self.states == "binary" else bipolar
@@ -122,12 +139,15 @@ class Dynamics(ABC):
     @cached_property
     def gates(self) -> Gates:
         """The test of a stable corner."""
-        weights, offset = self.linear, self.bias
+        visible = np.arange(len(self.bias)) < self.n
+        weights, offset = _plus_diagonal(self.weights, -self.decay * visible), self.bias
         if self.states == "bipolar":
             weights, offset = 2 * weights, offset - weights.sum(axis=1)
         nudge = np.where(self.rounding > 0, self.rounding, 1.0)
-        if_off, if_on = LEAN[self.tie]
-        return Gates(_plus_diagonal(weights, (if_on - if_off) * nudge), offset + if_off * nudge)
+        if_off, if_on = np.where(visible, np.c_[list(LEAN[self.tie])], HIDDEN_LEAN[self.tie])
+        weights = _plus_diagonal(weights, (if_on - if_off) * nudge)
+        slope = None if self.tie else 0.5 / self.decay[self.n :]
+        return Gates(weights, offset + if_off * nudge, self.n, slope)
 
 
 def _plus_diagonal(matrix: Matrix, diagonal: Array) -> Matrix:

@@ -22,12 +22,12 @@ class Box(Dynamics):
         return iterate(self._step, start, options.max_steps or MAX_STEPS, held, watch)
 
     def _step(self, states: Array, held: Array | None) -> Array:
-        following = self.fields(states).clip(-1, 1)
+        following = self.fields(self.completed(states))[:, : self.n].clip(-1, 1)
         return following if held is None else np.where(held, states, following)
 
     def convergence(self) -> str:
         is_small = isinstance(self.weights, np.ndarray) and len(self.bias) <= 2048
-        if is_small and np.linalg.eigvalsh(self.weights)[0] > -1:
+        if is_small and np.linalg.eigvalsh(self.weights[: self.n, : self.n])[0] > -1:
             return "guaranteed, since T is symmetric and its eigenvalues are above -1"
         return "not guaranteed: T is symmetric, but its eigenvalues may reach -1"
 

@@ -25,6 +25,8 @@ Integrator = Callable[[Array, Array], tuple[Array, float]]
 
 
 class Cellular(Dynamics):
+    """Hidden neurons start at the rest that a probe gives them, and then follow the equation."""
+
     surrogate = EulerSteps
     options = ("step", "integrator")
     usual_steps = 1500
@@ -53,7 +55,15 @@ class Cellular(Dynamics):
     def _run(
         self, start: Array, options: "RecallOptions", held: Array | None, watch: Watch
     ) -> Ending:
-        free = np.ones((len(start), 1)) if held is None else 1.0 - held
+        more = (0, 0), (0, self.hidden)
+        free = np.ones((len(start), 1)) if held is None else 1.0 - np.pad(held, more)
+        if self.hidden:
+            rest = self.fields(np.pad(start.clip(-1, 1), more)) / self.decay
+            start = np.hstack([start, rest[:, self.n :]])
+        end = self._solve(start, free, options, watch)
+        return end._replace(states=end.states[:, : self.n])
+
+    def _solve(self, start: Array, free: Array, options: "RecallOptions", watch: Watch) -> Ending:
         if options.integrator == "adaptive":  # in a batch, each run would pay for the others' kinks
             ends = [
                 self._follow(x[None], moves[None], self._runge_kutta(x, moves), options, watch)
@@ -119,7 +129,7 @@ class Cellular(Dynamics):
                 x, move, anchor = x[~stopped], move[~stopped], anchor[~stopped]
             x, count, time = x + move, count + 1, time + step * self.decay.min()
             if watch:
-                watch(step, x)
+                watch(step, x[:, : self.n])
 
 
 def _distance_to_step(point: Array, x: Array, move: Array) -> Array:

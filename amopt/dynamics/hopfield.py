@@ -30,11 +30,17 @@ class Hopfield(Dynamics):
     def _update(self, options: "RecallOptions") -> Update:
         if options.update != "async":
             return self.gates.all_at_once
-        order = np.random.default_rng(options.seed).permutation(len(self.bias))
+        order = np.random.default_rng(options.seed).permutation(self.n)
         return self.gates.one_at_a_time(order)
 
     def convergence(self) -> str:
         cycles = "cycles have two states at most, since W is symmetric"
+        if self.hidden and not abs(self.weights[: self.n, : self.n]).sum():
+            return (
+                "guaranteed, since the two layers share their weights: every step lowers the energy"
+            )
+        if self.hidden:
+            cycles = "not guaranteed all at once, since the visible neurons hear each other"
         if (self.weights.diagonal() < 0).any():
             return cycles
         return f"{cycles}; one neuron at a time, every run ends at a fixed point"

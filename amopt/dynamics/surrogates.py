@@ -33,15 +33,43 @@ class Batch(NamedTuple):
 
 
 class Surrogate(ABC):
-    """Training starts from a projection rule with this `ridge`, and takes steps of this `rate`.
+    """Training unrolls this many `steps` of the dynamics, and moves the weights at this `rate`.
 
     Directions in which the patterns vary by more than `whitening` are scaled down to that.
     """
 
     steps: ClassVar[int]
-    ridge: ClassVar[float]
     rate: ClassVar[float]
     whitening: ClassVar[float]
+
+    def least_margin(self) -> float:
+        """The most margin that is worth keeping while training."""
+        return np.inf
+
+    def backpropagate(self, table: Matrix, batch: Batch, done: float = 1.0) -> tuple[Array, Array]:
+        """The errors of all fields, and their inputs: errors @ inputs.T is the gradient."""
+        n, count = table.shape[0], batch.probes.shape[1]
+        inputs = np.ones((self.steps, n + 1, count), F)
+        errors = self._errors(table.astype(F), inputs, batch, done)
+        # A few runs on a knife's edge must not drown the others.
+        size = np.sqrt(np.einsum("np,np->p", errors[0], errors[0])) + F(1e-20)
+        errors *= np.minimum(1, CLIPPING * np.sort(size)[3 * count // 4] / size)
+        product = product_work(self._multiplications(table) * count / 2, sparse.issparse(table))
+        spend(self.steps * (2 * product + 1e-5 + 3.5e-9 * n * count))
+        return np.hstack(list(errors)), np.hstack(list(inputs))
+
+    @abstractmethod
+    def _errors(self, table: Matrix, inputs: Array, batch: Batch, done: float) -> Array:
+        """Fill in the inputs of each step, and return the loss's gradient by each step's fields."""
+
+    def _multiplications(self, table: Matrix) -> int:
+        return int(table.size)
+
+
+class OneLayer(Surrogate):
+    """Training starts from a projection rule with this `ridge`."""
+
+    ridge: ClassVar[float]
 
     @staticmethod
     @abstractmethod
@@ -57,29 +85,9 @@ class Surrogate(ABC):
         part.
         """
 
-    def least_margin(self) -> float:
-        """The most margin that is worth keeping while training."""
-        return np.inf
-
-    def backpropagate(self, table: Matrix, batch: Batch, done: float = 1.0) -> tuple[Array, Array]:
-        """The errors of all fields, and their inputs: errors @ inputs.T is the gradient."""
-        n, count = batch.probes.shape
-        inputs = np.ones((self.steps, n + 1, count), F)
-        errors = self._errors(table.astype(F), inputs, batch, done)
-        # A few runs on a knife's edge must not drown the others.
-        size = np.sqrt(np.einsum("np,np->p", errors[0], errors[0])) + F(1e-20)
-        errors *= np.minimum(1, CLIPPING * np.sort(size)[3 * count // 4] / size)
-        product = product_work(table.size * count / 2, sparse.issparse(table))
-        spend(self.steps * (2 * product + 1e-5 + 3.5e-9 * n * count))
-        return np.hstack(list(errors)), np.hstack(list(inputs))
-
-    @abstractmethod
-    def _errors(self, table: Matrix, inputs: Array, batch: Batch, done: float) -> Array:
-        """Fill in the inputs of each step, and return the loss's gradient by each step's fields."""
-
 
 @dataclass(frozen=True, eq=False)
-class StraightThrough(Surrogate):
+class StraightThrough(OneLayer):
     """Hopfield steps. Forwards they are the real ones; backwards a threshold counts as a sigmoid.
 
     That is the straight-through estimator. `gain` turns each field into its argument.
@@ -115,7 +123,7 @@ class StraightThrough(Surrogate):
         self._set(inputs[0, :-1], probes)
         for t in range(self.steps):
             fields = matmul(table, inputs[t])
-            _smooth_sign(
+            smooth_sign(
                 fields if field_errors is None else fields + gain * field_errors, out=soft[t]
             )
             if t + 1 < self.steps:
@@ -141,7 +149,7 @@ class StraightThrough(Surrogate):
             states /= 2
 
 
-def _smooth_sign(x: Array, out: Array) -> None:
+def smooth_sign(x: Array, out: Array) -> None:
     """Two parabolas that follow tanh closely, at a third of its cost. This overwrites `x`."""
     np.abs(x.clip(-2, 2, out=x), out=out)
     out *= F(-0.25)
@@ -150,7 +158,7 @@ def _smooth_sign(x: Array, out: Array) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class BoxSteps(Surrogate):
+class BoxSteps(OneLayer):
     """x ← x + h (sat(x) − x) + gain · (W sat(x) + b). With h = 1 these are the box's own steps."""
 
     gain: float

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from amopt.dynamics.gates import Gates
 from amopt.errors import InputError
 from amopt.io.spreadsheets import spreadsheet
 from amopt.model.network import Network
@@ -19,17 +20,17 @@ from amopt.words import listed
 
 DENSE_UP_TO = 8192  # neurons, for the formats that write every weight
 PAIRS_UP_TO = 2048  # the same, with a line for each
-BNET_FAN_IN = 12
+BNET_FAN_IN, BNET_RULE = 12, 10**7
 # BoolNet's constants and operators, which it reserves in any letter case.
 BNET_WORDS = {"true", "false", "all", "any", "maj", "sumis", "sumgt", "sumlt"}
 BNET_WORDS |= {"timeis", "timelt", "timegt"}
 
 
 def as_csv(network: Network) -> bytes:
-    """A row for each neuron: its weights, then its bias. Named neurons add a header."""
+    """A row for each neuron: its weights, then its bias. Named or hidden ones add a header."""
     if (network.decay != network.graded).any():
         raise InputError("a CSV file has no place for a decay A other than 1; use mat or graphml")
-    names = network.memories.names
+    names = _names(network) if network.hidden else network.memories.names
     rows = ([int(x) if x.is_integer() else x for x in row.tolist()] for row in _dense(network))
     return spreadsheet(itertools.chain([(*names, "bias")] * bool(names), rows))
 
@@ -51,7 +52,7 @@ def as_graph(network: Network) -> Any:
     graph = nx.from_scipy_sparse_array(sparse.csr_array(network.weights.T), create_using=nx.DiGraph)
     graph.graph.update(_kind(network))
     nx.set_node_attributes(graph, dict(enumerate(network.bias.tolist())), "bias")
-    nx.set_node_attributes(graph, dict(enumerate(network.memories.names)), "name")
+    nx.set_node_attributes(graph, dict(enumerate(network.corners.names)), "name")
     if network.graded:
         nx.set_node_attributes(graph, dict(enumerate(network.decay.tolist())), "decay")
     return graph
@@ -85,9 +86,9 @@ def as_ising(network: Network) -> bytes:
         "use_bytes": False,
         "index_type": "int32",
         "bias_type": "float64",
-        "num_variables": network.n,
+        "num_variables": network.size,
         "num_interactions": pairs.nnz,
-        "variable_labels": list(range(network.n)),
+        "variable_labels": list(range(network.size)),
         "variable_type": "SPIN",
         "offset": float(offset),
         "info": {},
@@ -108,8 +109,9 @@ def as_hex(network: Network) -> bytes:
     needed = int(np.where(values < 0, -values - 1, values).max()).bit_length() + 1
     bits = max(needed, (network.spec and network.spec.bits) or 2)
     words = (f"{word % 2**bits:0{-(-bits // 4)}x}" for word in values.astype(int).tolist())
-    n = network.n
+    n = network.size
     title = f"// {bits}-bit two's complement: {n} rows of {n} weights, then {n} biases"
+    title += f"; the last {network.hidden} neurons are hidden" * bool(network.hidden)
     return "\n".join([title, *words, ""]).encode()
 
 
@@ -124,25 +126,31 @@ def as_bnet(network: Network) -> bytes:
     ]
     if len(set(names)) < network.n:
         names = [f"x{i}" for i in range(network.n)]
-    gates = network.system.gates
-    weights, lines = sparse.csr_array(gates.weights), ["targets, factors"]
-    for i, name in enumerate(names):
-        row = weights[[i]]
-        if (fan_in := int((row.indices != i).sum())) > BNET_FAN_IN:
-            raise InputError(
-                f"bnet takes up to {BNET_FAN_IN} inputs a neuron, and neuron {i} has {fan_in}; "
-                "design with `max_fan_in`"
-            )
-        inputs = [
-            ("!" if w < 0 else "") + names[j] for j, w in zip(row.indices, row.data, strict=True)
-        ]
-        terms = [
-            " & ".join(np.compress(term, inputs)) for term in _implicants(row.data, gates.offset[i])
-        ]
-        # Not every reader knows constants, so they are spelled out.
-        rule = " | ".join(f"({term})" for term in terms) if all(terms) else f"{name} | !{name}"
-        lines.append(f"{name}, {rule or f'{name} & !{name}'}")
-    return "\n".join([*lines, ""]).encode()
+    gates, n = network.system.gates, network.n
+    # A hidden neuron is set within the step, so its rule is written out wherever it is heard.
+    inputs = names + [f"({_rule(gates, i, names)})" for i in range(n, network.size)]
+    rules = [f"{name}, {_rule(gates, i, inputs)}" for i, name in enumerate(names)]
+    return "\n".join(["targets, factors", *rules, ""]).encode()
+
+
+def _rule(gates: Gates, neuron: int, inputs: list[str]) -> str:
+    row = sparse.csr_array(gates.weights[[neuron]])
+    if (fan_in := int((row.indices != neuron).sum())) > BNET_FAN_IN:
+        raise InputError(
+            f"bnet takes up to {BNET_FAN_IN} inputs a neuron, and neuron {neuron} has {fan_in}; "
+            "design with `max_fan_in`"
+        )
+    heard = ["!" * int(w < 0) + inputs[j] for j, w in zip(row.indices, row.data, strict=True)]
+    sets = _implicants(row.data, gates.offset[neuron])
+    if sets.sum(axis=0) @ list(map(len, heard)) > BNET_RULE:
+        raise InputError(
+            f"the bnet rule of neuron {neuron} would pass {BNET_RULE:,} characters; "
+            "design with a lower `max_fan_in`"
+        )
+    terms = [" & ".join(itertools.compress(heard, term)) for term in sets]
+    name = inputs[neuron % gates.n]  # not every reader knows constants, so they are spelled out
+    rule = " | ".join(f"({term})" for term in terms) if all(terms) else f"{name} | !{name}"
+    return rule or f"{name} & !{name}"
 
 
 def as_conductances(network: Network, span: tuple[float, ...] = (0, 1)) -> bytes:
@@ -153,11 +161,11 @@ def as_conductances(network: Network, span: tuple[float, ...] = (0, 1)) -> bytes
     (low, high), table = span, _dense(network)
     if not low < high:
         raise InputError("`conductance_range` is the least conductance and then the greatest")
-    if network.n > PAIRS_UP_TO or (network.decay != network.graded).any():
+    if network.size > PAIRS_UP_TO or (network.decay != network.graded).any():
         raise InputError(f"conductances are for up to {PAIRS_UP_TO:,} neurons, with A = 1")
     scaled = table * (high - low) / (abs(table).max() or 1)
     plus, minus = ((low + side).clip(low, high).ravel().tolist() for side in (scaled, -scaled))
-    names = network.memories.names or range(network.n)
+    names = _names(network)
     cells = itertools.product(names, [*names, "bias"])
     rows = (
         (*cell, *values)
@@ -175,13 +183,19 @@ def _implicants(weights: Array, offset: float) -> Array:
 
 
 def _dense(network: Network) -> Array:
-    if network.n > DENSE_UP_TO:
+    if network.size > DENSE_UP_TO:
         raise InputError(f"this format takes up to {DENSE_UP_TO:,} neurons; use mat or graphml")
     return np.column_stack([as_array(network.weights), network.bias])
 
 
 def _kind(network: Network) -> dict[str, Any]:
-    return {name: getattr(network, name) or "" for name in ("dynamics", "states", "tie")}
+    kind = {name: getattr(network, name) or "" for name in ("dynamics", "states", "tie")}
+    return kind | ({"hidden": network.hidden} if network.hidden else {})
+
+
+def _names(network: Network) -> tuple[str | int, ...]:
+    hidden = (f"hidden{k}" for k in range(network.hidden))
+    return (*(network.memories.names or range(network.n)), *hidden)
 
 
 # format: (its writer, its suffix)

@@ -68,7 +68,10 @@ class Model:
         spec = Spec.parse(**self._without(ReadOptions, RunOptions))
         patterns = self.read_patterns().fitted(spec)
         given = {name: getattr(spec, name) for name in TABLES if getattr(spec, name) is not None}
-        tables = {name: read_square(source, name, patterns) for name, source in given.items()}
+        if spec.hidden == "auto" and any(isinstance(x, int | float) for x in given.values()):
+            raise InputError("one number for all the weights needs a number for `hidden`")
+        size = patterns, spec.hidden_count
+        tables = {name: read_square(source, name, *size) for name, source in given.items()}
         return Problem.of(patterns, spec.model_copy(update=tables))
 
 

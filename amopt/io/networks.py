@@ -19,7 +19,7 @@ from amopt.model.spec import Kind, Spec
 from amopt.typedefs import Array, FilePath, Matrix
 from amopt.words import listed
 
-FORMAT = 2  # 1 has fewer options in its spec, and is read as it stands
+FORMAT = 2  # 1 has no hidden neurons and fewer options, and is read as it stands
 STATED = ("dynamics", "states", "tie")  # what a plain file may say of itself, as text
 COMPRESSED = ("data", "indices", "indptr")
 
@@ -30,6 +30,7 @@ def save(network: Network, path: FilePath) -> None:
     arrays |= _pack("weights", network.weights)
     header = {name: getattr(network, name) for name in Kind.model_fields}
     header |= {"labels": memories.labels, "names": memories.names, "spec": None}
+    arrays["hidden"] = np.array(network.hidden)
     if network.spec:
         options = {name: getattr(network.spec, name) for name in Spec.model_fields}
         options["constraints"] = None  # code is never saved
@@ -62,12 +63,16 @@ def load(path: FilePath, **options: Unpack[LoadKeywords]) -> Network:
 
 def unpack(arrays: dict[str, Array], **given: Any) -> Network:
     header = _header(arrays) if "header" in arrays else {}
-    found = {name: _unpack(name, arrays) for name in ("weights", "bias", "patterns")}
+    found: dict[str, Any] = {
+        name: _unpack(name, arrays) for name in ("weights", "bias", "patterns")
+    }
     if missing := [name for name, array in found.items() if array is None]:
         raise InputError(
             f"a network file holds the arrays weights, bias and patterns, and this one lacks "
             f"{listed(missing)}"
         )
+    count = np.ravel(arrays.get("hidden", 0))
+    found["hidden"] = int(count[0]) if len(count) == 1 and count[0] in range(2**20) else count
     if not header:
         words = {name: "".join(map(str, arrays.get(name, np.zeros(0)).ravel())) for name in STATED}
         given = {name: word for name, word in words.items() if word} | given

@@ -1,11 +1,13 @@
 """From any source to a number for each weight: masks, signs, bounds and fixed values."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from amopt.errors import InputError
 from amopt.io import edges, sources, tables
 from amopt.io.files import about, suffix_of
 from amopt.io.images import dark
@@ -15,8 +17,18 @@ from amopt.model.ranges import BOUNDS, settled_table
 from amopt.typedefs import Matrix
 
 
-def read_square(source: Any, option: str, patterns: Patterns) -> Matrix:
-    """An n×n table, an edge list or a graph, for that option. Names are matched."""
+def read_square(source: Any, option: str, patterns: Patterns, hidden: int = 0) -> Matrix:
+    """A square table, an edge list or a graph, for that option. Names are matched.
+
+    It covers the patterns' neurons, or the hidden ones as well.
+    """
+    if hidden:
+        with suppress(InputError):
+            return _read(source, option, patterns, hidden)
+    return _read(source, option, patterns.lengthened(np.zeros((len(patterns), hidden), bool)))
+
+
+def _read(source: Any, option: str, patterns: Patterns, hidden: int = 0) -> Matrix:
     n, suffix, links = patterns.n, suffix_of(source), None
     with about(source):
         found = Path(source) if suffix == ".graphml" else sources.read(source, option)
@@ -36,7 +48,7 @@ def read_square(source: Any, option: str, patterns: Patterns) -> Matrix:
             values = edges.entries(links, option, patterns)
             found = np.full((n, n), np.nan) if option in BOUNDS else sparse.dok_array((n, n))
             found[tuple(np.array(list(values), int).reshape(-1, 2).T)] = list(values.values())
-        return settled_table(found, option, patterns)
+        return settled_table(found, option, n, hidden)
 
 
 def _in_order(table: Table, patterns: Patterns) -> Matrix:

@@ -35,6 +35,8 @@ class Network(Shown):
         (m, n), in the coding `states`. `memories` has them with their labels and shape.
     decay
         The diagonal of A for a cellular network (default 1); zeros for a Hopfield network.
+    hidden
+        How many hidden neurons follow the patterns' n. `weights`, `bias` and `decay` cover both.
     spec
         The options that it was designed with, if amopt designed it.
 
@@ -54,21 +56,26 @@ class Network(Shown):
     tie: Tie | None = None
     shape: Shape | None = None
     decay: Any = None
+    hidden: int = 0
     spec: Spec | None = None
     memories: Patterns = field(init=False)
 
     def __post_init__(self) -> None:
         kind = Kind.parse(**{name: getattr(self, name) for name in Kind.model_fields})
         memories = Patterns.of(self.patterns).fitted(kind)
+        if not isinstance(self.hidden, int | np.integer) or self.hidden < 0:
+            raise InputError(f"`hidden` should be a number of neurons, not {self.hidden!r}")
+        size = memories.n + self.hidden
         settled = {
-            "weights": _weights(self.weights, memories.n),
-            "bias": neuron_values(self.bias, memories.n, "bias"),
+            "weights": _weights(self.weights, memories.n, size),
+            "bias": neuron_values(self.bias, size, "bias"),
+            "hidden": int(self.hidden),
             "patterns": memories.values,
             "dynamics": kind.dynamics,
             "states": memories.states,
             "tie": None if kind.graded else kind.tie or "on",
             "shape": memories.shape,
-            "decay": _decay(self.decay, memories.n, kind),
+            "decay": _decay(self.decay, size, kind),
             "memories": memories,
         }
         for name, value in settled.items():
@@ -85,8 +92,23 @@ class Network(Shown):
 
     @property
     def n(self) -> int:
-        """The number of neurons."""
+        """The number of visible neurons: the cells of a pattern."""
+        return self.memories.n
+
+    @property
+    def size(self) -> int:
+        """The number of neurons, hidden ones included."""
         return len(self.bias)
+
+    @cached_property
+    def corners(self) -> Patterns:
+        """The patterns over all the neurons: each with the hidden code that the weights give it."""
+        return self.with_codes(self.memories)
+
+    def with_codes(self, patterns: Patterns) -> Patterns:
+        if not self.hidden:
+            return patterns
+        return patterns.lengthened(self.system.gates.completed(patterns.on)[:, self.n :] > 0.5)
 
     @property
     def graded(self) -> bool:
@@ -100,8 +122,8 @@ class Network(Shown):
 
     @property
     def self_feedback(self) -> tuple[int, ...]:
-        """The neurons with W_ii ≠ 0, or T_ii ≠ A_ii."""
-        return tuple(np.flatnonzero(self.weights.diagonal() != self.decay).tolist())
+        """The visible neurons with W_ii ≠ 0, or T_ii ≠ A_ii."""
+        return tuple(np.flatnonzero((self.weights.diagonal() != self.decay)[: self.n]).tolist())
 
     @property
     def symmetric(self) -> bool:
@@ -111,7 +133,7 @@ class Network(Shown):
     def system(self) -> Dynamics:
         """The dynamical system that these weights make."""
         return KINDS[self.dynamics](
-            self.weights, self.bias, self.decay, self.memories.states, self.tie
+            self.weights, self.bias, self.decay, self.memories.states, self.tie, self.n
         )
 
     @property
@@ -120,7 +142,7 @@ class Network(Shown):
         return self.system.linear
 
     def signed_fields(self, states: Array) -> Array:
-        """σ · (Wx + b) for each row x of corners."""
+        """σ · (Wx + b) for each row x of corners, over all the neurons."""
         return np.where(states > 0, 1, -1) * self.system.fields(states.astype(float)) - self.decay
 
     def recall(self, probes: Any = None, **options: "Unpack[DamagedRecallKeywords]") -> "Recall":
@@ -145,19 +167,21 @@ class Network(Shown):
         return f"<Network: {self.dynamics}, {self.connections:,} connections, {self.memories}>"
 
 
-def _weights(source: Any, n: int) -> Matrix:
+def _weights(source: Any, n: int, size: int) -> Matrix:
     weights = source if sparse.issparse(source) else numbers(source, "weights")
-    if weights.shape != (n, n):
+    if weights.shape != (size, size):
         raise InputError(
-            f"weights has the shape {weights.shape}, and patterns of {n} neurons "
-            f"(one pattern a row) need ({n}, {n})"
+            f"weights has the shape {weights.shape}, and patterns of {n} neurons (one pattern a "
+            f"row) {f'with {size - n} hidden ones ' * (size > n)}need ({size}, {size})"
         )
     if sparse.issparse(weights):
         weights = sparse.csr_array(weights, dtype=float, copy=True)
         weights.eliminate_zeros()
-        if n <= DENSE_UP_TO or 4 * weights.nnz >= n * n:
+        if size <= DENSE_UP_TO or 4 * weights.nnz >= size * size:
             weights = weights.toarray()
     _check_finite(weights.data if sparse.issparse(weights) else weights, "weights")
+    if size > n and abs(weights[n:, n:]).sum():
+        raise InputError("hidden neurons hear only visible ones, so their own block must be zero")
     return weights
 
 

@@ -132,6 +132,14 @@ def _error(value: Any) -> Any:
     raise ValueError("should be an amount, or a percentage under 100 such as 5%")
 
 
+def _hidden(value: Any) -> Any:
+    text = str(value).strip().lower()
+    if text != "auto" and not (text.isdecimal() and len(text) < 10):
+        raise ValueError("should be a number of neurons, or auto")
+    return text if text == "auto" else int(text)
+
+
+Hidden = Annotated[int | str, BeforeValidator(_hidden)]
 Error = Annotated[float | str, BeforeValidator(_error)]
 Numbers = Annotated[tuple[float, ...], BeforeValidator(_several)]
 Amounts = Annotated[tuple[Annotated[float, Field(ge=0)], ...], BeforeValidator(_several)]

@@ -104,6 +104,13 @@ class Patterns(Shown):
         names = tuple(self.names[i] for i in neurons) if self.names else ()
         return replace(self, on=self.on[:, list(neurons)], shape=None, names=names)
 
+    def lengthened(self, codes: Array) -> "Patterns":
+        """Each pattern followed by its hidden code, as booleans."""
+        if not (hidden := codes.shape[1]):
+            return self
+        names = self.names and (*self.names, *(f"hidden{k}" for k in range(hidden)))
+        return replace(self, on=np.hstack([self.on, codes]), shape=None, names=names)
+
     def unique(self) -> "Patterns":
         return self[self.distinct]
 
@@ -120,6 +127,8 @@ class Patterns(Shown):
 
     def place(self, neuron: int) -> str:
         """A neuron as the user knows it."""
+        if neuron >= self.n:
+            return f"neuron {neuron} (hidden)"
         text = f"neuron {neuron}" + (f" ({self.names[neuron]})" if self.names else "")
         if self.shape:
             row, column = divmod(neuron, self.shape[1])

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from amopt.errors import InputError
-from amopt.model.patterns import Patterns, numbers
+from amopt.model.patterns import numbers
 from amopt.model.spec import Spec
-from amopt.model.structure import check_entries, square_table, user_mask
+from amopt.model.structure import check_entries, square_table, with_hidden
 from amopt.typedefs import Array, Matrix
 
 TABLES = ("mask", "signs", "lower", "upper", "fixed")
@@ -16,17 +16,19 @@ SUM_TOLERANCE = 1e-9  # relative; a limit on a sum of weights cannot hold to the
 BOUNDS = ("lower", "upper", "fixed")  # tables in which NaN says nothing
 
 
-def settled_table(given: Any, name: str, patterns: Patterns) -> Matrix:
-    """An option that gives a number for each weight, checked against the patterns."""
+def settled_table(given: Any, name: str, n: int, hidden: int = 0) -> Matrix:
+    """An option that gives a number for each weight. An n×n table leaves hidden neurons free."""
+    size, what = n + hidden, f"`{name}`"
+    if name in BOUNDS:
+        table = numbers(np.ma.filled(given, np.nan) if np.ma.isMA(given) else given, what)
+        table = np.full((size, size), table) if table.ndim == 0 else table
+        square_table(np.isnan(table), n, what, hidden)
+        return np.pad(table, (0, size - len(table)), constant_values=np.nan)
+    table = square_table(given, n, what, hidden)
+    check_entries(table, (0, 1) if name == "mask" else (-1, 0, 1), what)
     if name == "mask":
-        return user_mask(given, patterns)
-    if name == "signs":
-        table = square_table(given, patterns.n, "`signs`")
-        check_entries(table, (-1, 0, 1), "`signs`")
-        return table
-    table = numbers(np.ma.filled(given, np.nan) if np.ma.isMA(given) else given, f"`{name}`")
-    table = np.full((patterns.n,) * 2, table) if table.ndim == 0 else table
-    square_table(np.isnan(table), patterns.n, f"`{name}`")
+        return with_hidden(table, size - table.shape[0])
+    table.resize(size, size)
     return table
 
 
@@ -43,14 +45,14 @@ def weight_range(spec: Spec, rows: Array, columns: Array) -> tuple[Array, Array]
     return lower, upper
 
 
-def demanded(spec: Spec) -> tuple[Array, Array]:
+def demanded(spec: Spec, n: int) -> tuple[Array, Array]:
     """The rows and columns of the weights whose tables keep them from being absent."""
     tables = [table for name in BOUNDS if (table := getattr(spec, name)) is not None]
     if not tables:
         return np.zeros(0, int), np.zeros(0, int)
     rows, columns = np.nonzero(~np.isnan(tables).all(axis=0))
     lower, upper = weight_range(spec, rows, columns)
-    absent = spec.leak * (rows == columns)
+    absent = spec.leak * ((rows == columns) & (rows < n))
     needed = (lower > absent) | (upper < absent)
     return rows[needed], columns[needed]
 

@@ -5,11 +5,21 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from amopt.model.options import PYTHON_ONLY, Error, Neurons, Numbers, Options, ShapeOption, option
+from amopt.model.options import (
+    PYTHON_ONLY,
+    Error,
+    Hidden,
+    Neurons,
+    Numbers,
+    Options,
+    ShapeOption,
+    option,
+)
 from amopt.typedefs import CELL_NOISES, DynamicsName, Noise, States, Tie
 
 NEEDS = {
     "overlap": ("tile",),
+    "layered": ("hidden",),
     "relative": ("weight_error",),
     "wrap": ("grid_radius",),
     "template": ("grid_radius",),
@@ -64,6 +74,10 @@ class Spec(Kind):
     max_group: int | None = option(
         None, "K", "as groups, the best of at most K neurons that a search finds", ge=1
     )
+    hidden: Hidden | None = option(
+        None, "K|auto", "add this many hidden neurons, or few that recall nearly as a lookup does"
+    )
+    layered: bool = option(False, "", "the patterns' own neurons listen only to the hidden ones")
     symmetric: bool = option(False, "", "require W = Wᵀ")
     self_feedback: Literal["auto", "none", "free"] = option(
         "auto", "", "allow it only where storage needs it, nowhere, or everywhere"
@@ -173,7 +187,17 @@ class Spec(Kind):
     @property
     def searches(self) -> bool:
         """Whether the design is a search, which needs a time limit, or a convex program."""
-        return self.combinatorial or self.objective in ("spurious", "recall", "sparsest")
+        is_convex = self.objective in ("balanced", "margin", "feasible") and not self.hidden
+        return self.combinatorial or not is_convex
+
+    @property
+    def hidden_count(self) -> int:
+        """Under "auto", there are none until a search has chosen."""
+        return self.hidden if isinstance(self.hidden, int) else 0
+
+    @property
+    def allows_feedback(self) -> bool:
+        return self.self_feedback != "none" and not self.layered
 
     @property
     def allowed_error(self) -> tuple[float, float]:
@@ -211,6 +235,8 @@ class Spec(Kind):
         for name, needed in NEEDS.items():
             if self.given(name) and not any(map(self.given, needed)):
                 raise ValueError(f"`{name}` needs `{needed[0]}`")
+        if self.layered and (self.self_feedback == "free" or self.hidden == 0):
+            raise ValueError("`layered` has no `self_feedback`, and at least one `hidden` neuron")
         if self.objective == "sparsest" and not self.min_margin:
             raise ValueError("`objective` sparsest needs `min_margin`, the margin to keep")
         if self.whole and max(self.weight_bound, self.bias_bound) > 2**16:

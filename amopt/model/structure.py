@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from amopt.errors import InputError
-from amopt.model.patterns import Patterns, numbers
+from amopt.model.patterns import numbers
 from amopt.typedefs import Array, Matrix, Shape, Sparse
 from amopt.words import listed
 
@@ -94,19 +94,21 @@ def tiles(shape: Shape, tile: Shape, overlap: int = 1) -> tuple[tuple[int, ...],
     return tuple(tuple(cells[r, c].ravel().tolist()) for r in rows for c in columns)
 
 
-def user_mask(mask: Any, patterns: Patterns) -> Sparse:
-    """A 0/1 table, as a mask."""
-    table = square_table(mask, patterns.n, "`mask`")
-    check_entries(table, (0, 1), "`mask`")
-    return _mask(table)
+def with_hidden(mask: Sparse, hidden: int) -> Sparse:
+    """With that many hidden neurons, which hear and are heard by all the others."""
+    if not hidden:
+        return _mask(mask)
+    across = sparse.csr_array(np.ones((mask.shape[0], hidden), bool))
+    return _mask(sparse.block_array([[mask, across], [across.T, None]]))
 
 
-def square_table(source: Any, n: int, what: str) -> Sparse:
-    """One number for each weight, from an n×n array, dense or sparse."""
-    table = source if sparse.issparse(source) else numbers(source, what)
-    if table.shape != (n, n):
-        size = "x".join(map(str, table.shape))
-        raise InputError(f"{what} is {size}, and patterns of {n} neurons need {n}x{n}")
+def square_table(source: Any, n: int, what: str, hidden: int = 0) -> Sparse:
+    """One number for each weight, from a square array, dense or sparse."""
+    table, size = source if sparse.issparse(source) else numbers(source, what), n + hidden
+    if table.shape not in ((n, n), (size, size)):
+        wider = f", or {size}x{size} with the hidden ones" * bool(hidden)
+        shape = "x".join(map(str, table.shape))
+        raise InputError(f"{what} is {shape}, and patterns of {n} neurons need {n}x{n}{wider}")
     return sparse.csr_array(table, dtype=float, copy=True)
 
 

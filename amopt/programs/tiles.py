@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -69,8 +70,9 @@ class Tiles:
     @cached_property
     def _tiles(self) -> list[Tile]:
         variables, n, tiles = self.variables, self.variables.n, []
-        for first in range(0, n, n if self.is_dense else HEIGHT):
-            neurons = slice(first, n if self.is_dense else min(first + HEIGHT, n))
+        edges = {*range(0, n, n if self.is_dense else HEIGHT), variables.problem.patterns.n, n}
+        for first, stop in pairwise(sorted(edges)):
+            neurons = slice(first, stop)
             entries = slice(variables.start[first], variables.start[neurons.stop])
             sources, columns = np.unique(variables.source[entries], return_inverse=True)
             cells = (variables.neuron[entries] - first) * len(sources) + columns

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from amopt.model.network import Network
 from amopt.model.problem import Problem
-from amopt.model.ranges import Scale, no_value, scales, weight_range
+from amopt.model.ranges import Scale, no_value, scales
 from amopt.typedefs import Array, Matrix, Sparse
 
 
@@ -44,8 +44,10 @@ class Variables:
     @classmethod
     def of(cls, problem: Problem) -> "Variables":
         """Every weight that the problem allows, with the diagonal unless it is forbidden."""
-        spec, n = problem.spec, problem.patterns.n
-        diagonal = sparse.eye_array(n, dtype=bool) * (spec.self_feedback != "none")
+        spec, n = problem.spec, problem.size
+        # A graded hidden neuron has T_ii = 0, which makes its W_ii a variable that is stuck at −1.
+        loops = np.where(np.arange(n) < problem.patterns.n, spec.allows_feedback, spec.graded)
+        diagonal = sparse.diags_array(loops, dtype=bool)
         bias = sparse.csr_array(np.full((n, 1), spec.bias_bound > 0))
         entries = sparse.hstack([problem.links + diagonal, bias], format="csr")
         entries.eliminate_zeros()
@@ -59,7 +61,7 @@ class Variables:
         )
         size = variable.max(initial=-1) + 1
         lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
-        low, high = weight_range(spec, neuron, np.minimum(source, n - 1))
+        low, high = problem.weight_range(neuron, np.minimum(source, n - 1))
         np.maximum.at(lower, variable, np.where(source == n, -spec.bias_bound, low))
         np.minimum.at(upper, variable, np.where(source == n, spec.bias_bound, high))
 
@@ -72,9 +74,9 @@ class Variables:
             upper,
             min(spec.weight_bound, spec.l1_budget or np.inf),
         )
-        stuck = np.zeros(size, bool)
+        stuck = draft._marked(problem.is_hidden_loop(neuron, source))
         if spec.fixed is not None:
-            stuck = draft._marked((source < n) & np.isfinite(spec.fixed[neuron, source % n]))
+            stuck |= draft._marked((source < n) & np.isfinite(spec.fixed[neuron, source % n]))
         for kind, scale in draft.scaled:
             kind = kind & ~stuck
             lower[kind], upper[kind] = scale.above(lower[kind]), scale.below(upper[kind])
@@ -88,7 +90,7 @@ class Variables:
 
     @property
     def n(self) -> int:
-        return self.problem.patterns.n
+        return self.problem.size
 
     @cached_property
     def start(self) -> Array:
@@ -203,7 +205,7 @@ class Variables:
     def with_feedback(self, neurons: Array) -> "Variables":
         """These variables, with self-feedback only on those neurons and on any tied to them."""
         wanted = self._marked((self.source == self.neuron) & np.isin(self.neuron, neurons))
-        return self.only(wanted | ~self.is_loop)
+        return self.only(wanted | ~self.is_loop | (self.owner >= self.problem.patterns.n))
 
     def matrix(self, values: Array) -> Sparse:
         """[W | b], in `unit`s."""
@@ -238,6 +240,11 @@ class Variables:
         """The values whose [W | b] is nearest to a table, whatever their bounds."""
         return self.means(table[self.neuron, self.source]) if len(self) else np.zeros(0)
 
+    def values_of(self, network: Network) -> Array:
+        """The values within the bounds that are nearest to a network's."""
+        table = sparse.hstack([sparse.csr_array(network.linear), network.bias[:, None]], "csr")
+        return (self.nearest(table) / self.unit).clip(self.lower, self.upper)
+
     def inputs(self, on: Array) -> Array:
         """Boolean states in the network's coding, each followed by a 1 for the bias."""
         off = 0.0 if self.problem.patterns.states == "binary" else -1.0
@@ -259,7 +266,7 @@ class Variables:
         entries, n = held[self.variable], self.n
         is_bias = self.source == n
         rows, columns = self.neuron[~is_bias], self.source[~is_bias]
-        weights = entries[~is_bias].clip(*weight_range(spec, rows, columns))
+        weights = entries[~is_bias].clip(*self.problem.weight_range(rows, columns))
         plain = np.setdiff1d(np.arange(n), self.feedback)
         where = np.append(rows, plain), np.append(columns, plain)
         matrix = sparse.csr_array(
@@ -271,7 +278,7 @@ class Variables:
 
 def _ties(problem: Problem, neuron: Array, source: Array) -> Array | None:
     """Equal numbers for the entries that share a variable, or None if none do."""
-    spec, n = problem.spec, problem.patterns.n
+    spec, n = problem.spec, problem.size
     if not (spec.symmetric or spec.template or spec.shared_bias):
         return None
 

@@ -26,7 +26,7 @@ def measures(network: Network, spec: Spec, effort: float = 1.0) -> Row:
     """`relative_margin` is the margin over the largest entry of W, or of T − A."""
     check, recall = verify(network), quick_recall(network, spec, effort)
     count, exact = quick_count(network, spec, effort)
-    if network.graded and network.n <= LISTED_UP_TO:
+    if network.graded and network.size <= LISTED_UP_TO:
         count += len(equilibria.unsaturated_equilibria(network))
     elif network.graded:
         exact = exact and equilibria.diagonal_rules_out(network)

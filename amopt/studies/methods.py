@@ -38,12 +38,11 @@ def compare_methods(problem: Problem, names: Sequence[str] | None = None) -> Stu
     results = []
     for done, name in enumerate(names):
         report(f"running {name}", done, len(names))
-        row, network = _row(
-            name, partial(apply_rule if name in RULES else _ours, name, problem), problem
-        )
+        own = problem.with_hidden(0) if name in RULES else problem
+        row, network = _row(name, partial(apply_rule if name in RULES else _ours, name, own), own)
         results.append((row, network))
-        if network and name in RULES and set(broken_limits(network, problem)) - NOT_HARDWARE:
-            results.append(_row(f"{name} as held", partial(as_held, network, problem), problem))
+        if network and name in RULES and set(broken_limits(network, own)) - NOT_HARDWARE:
+            results.append(_row(f"{name} as held", partial(as_held, network, own), own))
     return Study(
         [row for row, _ in results], [network for _, network in results], str(problem.patterns)
     )
@@ -66,7 +65,11 @@ def _row(name: str, make: Callable[[], Network], problem: Problem) -> tuple[Row,
         return row | {"seconds": time.perf_counter() - started, "note": note}, None
     seconds = time.perf_counter() - started
     row |= measures(network, problem.spec, effort=4)
-    broken = [option for option in broken_limits(network, problem) if option != "dynamics"]
+    broken = [
+        option
+        for option in broken_limits(network, problem.with_hidden(network.hidden))
+        if option != "dynamics"
+    ]
     if row["margin"] < (problem.spec.min_margin or -np.inf) * (1 - 1e-8):
         broken.append("min_margin")
     note = f"does not honour {listed(f'`{option}`' for option in broken)}" if broken else ""

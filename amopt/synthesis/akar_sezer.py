@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from amopt.decomposition.expansion import Expansion
+from amopt.errors import InputError
 from amopt.model.network import Network
 from amopt.model.patterns import Patterns
 from amopt.model.structure import as_array, membership
@@ -37,6 +38,8 @@ def overlap_design(patterns: Any, groups: Sequence[Sequence[int]], method: Metho
     weights, bias, decay, stages = np.zeros((n, n)), np.zeros(n), np.zeros(n), []
     for neurons, heard in expansion.levels:
         stage = method(patterns.at(heard).unique())
+        if stage.hidden:
+            raise InputError("the algorithm of Akar & Sezer has no `hidden` neurons; use `design`")
         rows = np.searchsorted(heard, neurons)
         weights[np.ix_(neurons, heard)] = as_array(stage.weights[rows])
         bias[neurons], decay[neurons] = stage.bias[rows], stage.decay[rows]

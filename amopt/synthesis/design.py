@@ -20,12 +20,16 @@ from amopt.runtime.threads import running
 from amopt.solvers.contract import Solution
 from amopt.solvers.registry import DEFAULT
 from amopt.solvers.session import Session
+from amopt.synthesis.hidden.codes import no_codes, with_codes
+from amopt.synthesis.hidden.count import fewest_hidden
 from amopt.synthesis.infeasible.explanation import explained
 from amopt.synthesis.infeasible.ways_out import WAYS_OUT
 from amopt.synthesis.objectives import OBJECTIVES
-from amopt.synthesis.result import Draft, Refuted, Result
+from amopt.synthesis.result import Draft, Refuted, Result, Trial
 from amopt.words import counted, links, listed
 
+COUNTING_SHARE = 0.55  # of the work, for choosing how many hidden neurons
+CODE_SHARES = (0.5, 0.85)  # of the rest, for their codes; the more if recall is the objective
 WAY_OUT_SHARE = 0.7  # of the work, for finding the least change; its design gets the rest
 
 
@@ -40,14 +44,21 @@ def design(
     `watch` sees each answer of the solver. Without `explains`, Infeasible has no conflict.
     """
     spec, started = problem.spec, time.perf_counter()
-    budget = Budget.of(spec.seconds(SEARCH_SECONDS))
+    budget = Budget.of(problem.seconds(SEARCH_SECONDS))
     session = Session((spec.solver or DEFAULT).lower(), budget, spec.gap, watch=watch)
+    problem, trials = with_groups(problem, session.notes), tuple[Trial, ...]()
+    if spec.hidden == "auto":
+        count, trials = fewest_hidden(problem, session.share(COUNTING_SHARE))
+        problem = problem.with_hidden(count)
     if spec.constraints:
-        check_constraints(spec.constraints, problem.patterns.n)
-    problem = with_groups(problem, session.notes)
+        check_constraints(spec.constraints, problem.size)
+    if spec.hidden and not problem.encoder:
+        problem = with_codes(problem, session.share(CODE_SHARES[spec.objective == "recall"]))
     try:
         problem, (network, bound, notes, purity, rate, feedback) = _drafted(problem, session)
     except Refuted as refuted:
+        if spec.hidden:
+            raise no_codes() from None
         raise (explained(refuted, session) if explains else refuted) from None
     cut_short = budget.timed_out
 
@@ -71,6 +82,7 @@ def design(
         purity,
         feedback,
         rate,
+        trials,
     )
 
 
@@ -90,6 +102,7 @@ def _drafted(problem: Problem, session: Session) -> tuple[Problem, Draft]:
     with suppress(NoNetwork):  # the search's own network stands in if time has run out
         draft = objective(problem, session)
     network = replace(draft.network, patterns=problem.patterns, spec=problem.spec)
+    note += "; that is for these hidden codes" * bool(spec.hidden)
     return problem, draft._replace(network=network, notes=(note, *draft.notes))
 
 

@@ -9,7 +9,7 @@ from amopt.analysis.verify import verify
 from amopt.errors import InputError
 from amopt.model.network import Network
 from amopt.model.patterns import Patterns
-from amopt.model.structure import user_mask
+from amopt.model.ranges import settled_table
 from amopt.typedefs import FilePath
 
 
@@ -42,7 +42,7 @@ def sparse_design(patterns: Any, index: Any = None, mu: float = 10.0) -> Network
     if not mu > 1:
         raise InputError(f"μ must be over 1, not {mu}")
     n, last = given.n, given.signs[-1]
-    allowed = np.ones((n, n), bool) if index is None else user_mask(index, given).toarray()
+    allowed = np.ones((n, n), bool) if index is None else settled_table(index, "mask", n).toarray()
     allowed |= np.eye(n, dtype=bool)
     differences, weights = given.signs - last, np.zeros((n, n))
     for heard in np.unique(allowed, axis=0):

@@ -1,6 +1,7 @@
 """The program behind a design, for other solvers."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,9 @@ def program_file(source: Network | Problem) -> bytes:
         problem = Problem.of(source.memories, source.spec)
     else:
         raise InputError("amopt did not design this network, so it has no program to write")
+    if problem.spec.hidden:  # the program is that of one design's codes
+        network = network or design(problem).network
+        problem = replace(problem.with_hidden(network.hidden), encoder=network)
     variables = Variables.of(problem)
     if problem.spec.self_feedback == "auto":
         with suppress(NoNetwork):  # an infeasible program is worth writing too

@@ -36,6 +36,15 @@ class SpuriousReport(NamedTuple):
     bridges: tuple[tuple[int, int], ...] | None
 
 
+class Trial(NamedTuple):
+    """What a short training with so many hidden neurons recalled, beside a lookup."""
+
+    hidden: int
+    connections: int
+    recall: float
+    lookup: float
+
+
 class Draft(NamedTuple):
     """What an objective hands to the verifier. `Result` describes the fields."""
 
@@ -72,6 +81,8 @@ class Result(Shown):
         What else the user should know, such as a limit that was reached.
     purity
         What the objective `spurious` achieved.
+    trade_off
+        With `hidden` auto, the trials from which the count was chosen.
     spurious, recall
         The summary's count and rate, the latter from fresh probes. They are computed on first use.
     """
@@ -86,6 +97,7 @@ class Result(Shown):
     purity: SpuriousReport | None = None
     bound_feedback: tuple[int, ...] = ()
     measured: RecallPoint | None = None
+    trade_off: tuple[Trial, ...] = ()
 
     @cached_property
     def spurious(self) -> Count:

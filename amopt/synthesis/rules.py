@@ -165,13 +165,21 @@ def as_held(network: Network, problem: Problem) -> Network:
     """A rule's network as the hardware would hold it: masked, tied, clipped and rounded."""
     kind = {"dynamics": network.dynamics, "states": "bipolar", "tie": network.tie}
     variables = Variables.of(problem.changed(**kind))
-    values = variables.nearest(np.column_stack([network.linear, network.bias])) / variables.unit
-    point = Point(Inequalities.of(variables), values.clip(variables.lower, variables.upper))
+    point = Point(Inequalities.of(variables), variables.values_of(network))
     return point.within_limits().rounded().network()
 
 
 def check_rule_options(options: Mapping[str, Any]) -> None:
-    for name in options.keys() & {"objective", "min_margin", "way_out", "bridges", "solver", "gap"}:
+    for name in options.keys() & {
+        "objective",
+        "min_margin",
+        "way_out",
+        "bridges",
+        "solver",
+        "gap",
+        "hidden",
+        "layered",
+    }:
         raise InputError(f"a rule is a fixed recipe, so it takes no `{name}`")
 
 
@@ -191,6 +199,7 @@ def apply_rule(name: str, problem: Problem) -> Network:
     if key not in RULES:
         raise InputError(f"there is no rule {name!r}; choose {listed(RULES, 'or')}")
     check_rule_size(problem.patterns)
+    problem = problem.with_hidden(0)
     network, spec = RULES[key](problem), problem.spec
     if network.graded:
         return network

@@ -35,6 +35,8 @@ def result_facts(result: "Result") -> dict[str, Any]:
     if purity := result.purity:
         facts |= {"forced": purity.forced, "cycling": purity.cycling, "bridges": purity.bridges}
     facts |= {"spurious": result.spurious.value, "spurious_exact": result.spurious.exact}
+    if result.trade_off:
+        facts["trade_off"] = [trial._asdict() for trial in result.trade_off]
     point, advice = result.recall, result.advice
     facts |= {"recall": point.recall.value, "recall_flips": point.level, "noise": point.noise}
     facts |= {"lookup": point.ceiling.value, "bound_feedback": result.bound_feedback}
@@ -89,6 +91,8 @@ def damage(noise: Noise, level: float, n: int) -> str:
 
 
 def _setting(name: str, value: Any) -> str:
+    if value is True:
+        return f"`{name}`"
     return f"no `{name}`" if value is None or value is False else f"`{name}` {value}"
 
 
@@ -97,9 +101,9 @@ def _bound(result: "Result") -> str:
         return ""
     neurons, network = result.bound_feedback, result.network
     where = "any neuron" if len(neurons) == network.n else _neurons(neurons, network)
-    return (
-        f" (proved bound {result.bound:.6g}{f', with self-feedback on {where}' if neurons else ''})"
-    )
+    terms = " for these hidden codes" * bool(network.hidden)
+    terms += f", with self-feedback on {where}" if neurons else ""
+    return f" (proved bound {result.bound:.6g}{terms})"
 
 
 def count_text(count: Count) -> str:
@@ -162,13 +166,14 @@ def verification_rows(check: Verification) -> Rows:
 
 def network_facts(network: Network) -> dict[str, Any]:
     facts = {name: getattr(network, name) for name in ("dynamics", "states", "tie", "shape")}
-    sizes = {"patterns": len(network.patterns), "neurons": network.n}
+    sizes = {"patterns": len(network.patterns), "neurons": network.n, "hidden": network.hidden}
     return facts | sizes | {"connections": network.connections}
 
 
 def network_rows(network: Network) -> Rows:
     kind = network.dynamics + (f", ties {network.tie}" if network.tie else "")
     shape = ", symmetric" if network.symmetric else ""
+    shape += f", {counted(network.hidden, 'hidden neuron')}" if network.hidden else ""
     return [
         ("patterns", str(network.memories)),
         ("network", f"{kind}{shape}, {counted(network.connections, 'connection')}"),
@@ -180,6 +185,11 @@ def _structure(result: "Result") -> Rows:
     if groups := result.network.spec and result.network.spec.group:
         rows.append(
             ("groups", f"{len(groups)}, of up to {counted(max(map(len, groups)), 'neuron')}")
+        )
+    if result.trade_off:
+        trials = (f"{trial.hidden}: {trial.recall:.0%}" for trial in result.trade_off)
+        rows.append(
+            ("trade-off", f"recall by hidden neurons, in short trials: {', '.join(trials)}")
         )
     if purity := result.purity:
         if purity.forced is not None:

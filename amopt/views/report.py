@@ -71,7 +71,7 @@ def _spec(network: Network) -> list[tuple[str, str]]:
     rows = []
     for name, value in options.items():
         if Spec.model_fields[name].title == "FILE":
-            rows += [(name, f"a {network.n}×{network.n} table")] * (value is not None)
+            rows += [(name, f"a {network.size}×{network.size} table")] * (value is not None)
         elif callable(value):
             rows.append((name, "a Python function"))
         elif name in always or value != Spec.model_fields[name].default:

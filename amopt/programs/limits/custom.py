@@ -37,7 +37,7 @@ class Custom(Limit):
 
         spend(2e-3 + 1e-7 * len(values))
         network = self.variables.network(values)
-        weights, bias = cp.Variable((network.n, network.n)), cp.Variable(network.n)
+        weights, bias = cp.Variable(network.weights.shape), cp.Variable(network.size)
         weights.value, bias.value = as_array(network.weights), network.bias
         misses = (
             np.max(rule.violation()) for rule in _listed(self.spec.constraints, weights, bias)

@@ -28,7 +28,7 @@ class MarginDesign(NamedTuple):
 
     def draft(self) -> Draft:
         variables = self.point.variables
-        feedback = tuple(variables.feedback.tolist())
+        feedback = tuple(i for i in variables.feedback.tolist() if i < variables.problem.patterns.n)
         return Draft(
             self.point.network(), self.bound * variables.unit, self.notes, bound_feedback=feedback
         )
@@ -61,8 +61,12 @@ def feasible(problem: Problem, session: Session) -> Draft:
 
 def search_space(variables: Variables, session: Session) -> FeasibleSet:
     """The weights that a search may choose among, with the `margin` design as a member."""
-    first = first_network(Variables.of(variables.problem), session)
-    member = margin_design(first, session.share(START_SHARE)).point
+    problem, brief = variables.problem, session.share(START_SHARE)
+    member = first_network(Variables.of(problem), session, sparing=not problem.encoder)
+    if not problem.encoder:
+        member = margin_design(member, session.share(START_SHARE)).point
+    elif not problem.spec.chooses_connections:  # otherwise the connections are the trained ones
+        member = raise_margin(member, brief)[0]
     least = wanted_margin(variables) or KEPT_MARGIN * member.margin
     # Under an absolute tolerance, self-feedback that is merely allowed can cost a neuron too much.
     wider = member.on(variables)

@@ -18,4 +18,5 @@ def sparsest(problem: Problem, session: Session) -> Draft:
     )
     network = lower_norm(point, wanted, session, wanted)[0].network()
     note = f"no network with this margin has fewer than {counted(fewest, 'connection')}"
+    note += ", for these hidden codes" * bool(problem.spec.hidden)
     return Draft(network, notes=(note,) if fewest else ("these are not proved to be the fewest",))

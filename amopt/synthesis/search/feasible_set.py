@@ -119,3 +119,23 @@ class FeasibleSet:
         if self.member.variables.scaled:  # repair is gentler than a pull towards the interior
             return point
         return point.mixed(interior.values, point.shares(interior, margin))
+
+
+class WithinLimits(FeasibleSet):
+    """The weights that keep the limits with a cheap projection, whatever they store."""
+
+    @classmethod
+    def near(cls, point: Point, session: Session) -> "WithinLimits":
+        member = point.within_limits().rounded()
+        return cls(member, member, -np.inf, session)
+
+    def as_saved(self, values: Array) -> Array:
+        return Point(self.member.rows, values).rounded().values
+
+    def rough_projection(self, count: int) -> Callable[[Array], Array]:
+        rows, bounds = self.member.rows, (self.variables.lower, self.variables.upper)
+        return lambda values: Point(rows, values.clip(*bounds)).within_limits().values
+
+    def project(self, values: Array) -> Point:
+        point = Point(self.member.rows, self.rough_projection(0)(values))
+        return (point if self.variables.scaled else point.scaled()).rounded()

@@ -112,7 +112,16 @@ def _with_feedback(
     return free.with_feedback(np.union1d(own.feedback, lacking))
 
 
-def first_network(variables: Variables, session: Session) -> Point:
-    """`find_member` for the whole of a problem."""
-    auto = variables.problem.spec.self_feedback == "auto"
-    return find_member(Inequalities.of(variables), session, auto)
+def first_network(variables: Variables, session: Session, sparing: bool = True) -> Point:
+    """`find_member` for the whole of a problem. Neurons that its encoder stores keep their weights.
+
+    Without `sparing`, self-feedback under "auto" is not kept to the neurons that need it.
+    """
+    problem, rows = variables.problem, Inequalities.of(variables)
+    auto = sparing and problem.spec.self_feedback == "auto" and problem.spec.allows_feedback
+    if auto or not problem.encoder:
+        return find_member(rows, session, auto)
+    point = Point(rows, variables.values_of(problem.encoder)).rounded()
+    if not (todo := ~point.reaches(wanted_margin(variables))).any():
+        return point
+    return point.mixed(find_member(rows.within(todo), session).values, todo)

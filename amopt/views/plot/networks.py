@@ -39,30 +39,35 @@ def weights(network: Network | FilePath, ax: Any = None) -> Any:
     """Blue excites, red inhibits. In a large network a pixel shows the largest of its weights."""
     network = Network.of(network)
     ax, table = axes(ax, (5.2, 4.2)), _reduced(network.weights)
-    most, edge = abs(table).max() or 1, network.n - 0.5
+    most, edge = abs(table).max() or 1, network.size - 0.5
     image = ax.imshow(table, cmap="RdBu", vmin=-most, vmax=most, extent=(-0.5, edge, edge, -0.5))
     ax.figure.colorbar(image, ax=ax, label="weight")
-    return _named(_whole_ticks(ax, "from neuron", "to neuron"), network.memories.names, "xy")
+    return _matrix_axes(ax, network)
 
 
 def mask(network: Network | FilePath, ax: Any = None) -> Any:
     """The weights that are not zero."""
     network = Network.of(network)
-    ax, edge = axes(ax, (4.4, 4.2)), network.n - 0.5
+    ax, edge = axes(ax, (4.4, 4.2)), network.size - 0.5
     used = _reduced(network.weights) != 0
     ax.imshow(used, cmap="gray_r", vmin=0, vmax=1, extent=(-0.5, edge, edge, -0.5))
     ax.set_title(f"{network.connections:,} connections")
-    return _named(_whole_ticks(ax, "from neuron", "to neuron"), network.memories.names, "xy")
+    return _matrix_axes(ax, network)
 
 
 def margins(network: Network | FilePath, ax: Any = None) -> Any:
     """Each neuron's least margin, on the grid if there is one. A cross marks self-feedback."""
     network = Network.of(network)
     ax, least = axes(ax, (5.2, 4.2)), verify(network).margins.min(axis=0)
-    if not network.shape:
-        ax.bar(range(network.n), least, color=COLOURS[0])
+    if network.hidden or not network.shape:
+        ax.bar(range(network.n), least[: network.n], color=COLOURS[0], label="visible")
+        if network.hidden:
+            ax.bar(
+                range(network.n, network.size), least[network.n :], color=COLOURS[1], label="hidden"
+            )
+            ax.legend()
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        return _named(framed(ax, "neuron", "margin"), network.memories.names, "x")
+        return _named(framed(ax, "neuron", "margin"), network.corners.names, "x")
     image = ax.imshow(least.reshape(network.shape), cmap="viridis", vmin=min(0, least.min()))
     ax.figure.colorbar(image, ax=ax, label="margin")
     if network.self_feedback and network.n <= 1024:
@@ -129,6 +134,14 @@ def spurious(
     ax = _states(network, (states + 1) / 2, [f"{share:.1%}" for share in shares], ax)
     ax.set_xlabel(f"shares of {title}")
     return ax
+
+
+def _matrix_axes(ax: Any, network: Network) -> Any:
+    """Lines set the hidden neurons off."""
+    for draw in (ax.axhline, ax.axvline) if network.hidden else ():
+        draw(network.n - 0.5, color="0.3", linewidth=0.8)
+    after = f" (hidden from {network.n})" * bool(network.hidden)
+    return _named(_whole_ticks(ax, f"from neuron{after}", "to neuron"), network.corners.names, "xy")
 
 
 def _states(network: Network, levels: Array, labels: Sequence[str], ax: Any) -> Any:

@@ -19,7 +19,10 @@ JUDGING_SHARE = 0.025  # about the share of the work that one comparison takes
 
 
 class RecallLoss:
-    """`work` is what the whole search may spend, and `unit` what a weight of 1 stands for."""
+    """`work` is what the whole search may spend, and `unit` what a weight of 1 stands for.
+
+    The patterns in `clean` come undamaged in the next batch.
+    """
 
     def __init__(
         self,
@@ -29,12 +32,8 @@ class RecallLoss:
         work: float,
         rng: np.random.Generator,
     ):
-        self.spec, self.patterns, self.surrogate, self.rng = (
-            problem.spec,
-            problem.patterns,
-            surrogate,
-            rng,
-        )
+        self.problem, self.spec, self.patterns = problem, problem.spec, problem.patterns
+        self.surrogate, self.rng, self.clean = surrogate, rng, np.zeros(0, int)
         self.signs, self.unit, self.work = problem.patterns.signs.astype(F), unit, work
         self.batch = int(np.clip(2**19 // problem.patterns.n, BATCH // 14, BATCH))
         count = int(np.clip(DAMAGE_CELLS // problem.patterns.n, 16 * self.batch, 32 * BATCH))
@@ -52,6 +51,7 @@ class RecallLoss:
 
     def gradient(self, table: Matrix, done: float) -> tuple[Array, Array]:
         probes, nearest = self._draw(self.batch)
+        probes[: len(self.clean)], nearest[: len(self.clean)] = self.signs[self.clean], self.clean
         targets, held = self.signs[nearest], None
         if self._hides:
             unknown = np.isnan(probes)
@@ -90,6 +90,7 @@ class RecallLoss:
         weights = table[:, :-1]
         squares = weights * weights if self.spec.relative else (weights != 0) / self.unit**2
         heard = (self.patterns.values**2).mean(axis=0)
+        heard = np.pad(heard, (0, self.spec.hidden_count), "mean")
         spend(1e-8 * len(heard) * self.batch + 3e-9 * weights.size)
         spread = error * np.sqrt(squares @ heard).astype(F)
         return spread[:, None] * self.rng.standard_normal((len(heard), self.batch), F)

@@ -7,7 +7,9 @@ import numpy as np
 
 from amopt.analysis.noise import cell_count
 from amopt.dynamics import KINDS
+from amopt.dynamics.layers import TwoLayers
 from amopt.dynamics.surrogates import Surrogate
+from amopt.model.problem import Problem
 from amopt.programs.inequalities import least
 from amopt.programs.tiles import Tiles
 from amopt.synthesis.objectives.recall import basins
@@ -19,6 +21,7 @@ from amopt.typedefs import Array
 
 CHECKS = (0.5, 1.0)  # shares of the training after which the real dynamics judge it
 WARM_UP = 0.01  # the share of the training over which its rate rises from zero
+POLISHING = 0.04  # of the rate, for a network whose hidden codes are already trained
 PROJECTIONS, MOMENTUM = 3, 0.93
 TRAINING_SHARE = 0.95  # of the work; the last check needs the rest
 BEFORE_ANNEALING = 0.15  # the same, where exact basins can be annealed afterwards
@@ -37,26 +40,15 @@ def trained(feasible: FeasibleSet, may_lose_margin: bool = False) -> Candidate[f
         feasible = replace(feasible, min_margin=min(feasible.min_margin, surrogate.least_margin()))
     rng = np.random.default_rng([spec.seed, 1])  # not the stream of the probes that are reported
     loss = RecallLoss(variables.problem, surrogate, variables.unit, budget.work_left, rng)
-    anneals = n <= basins.MAX_NEURONS and not spec.graded
+    anneals = n <= basins.MAX_NEURONS and not (spec.graded or spec.hidden)
     anneals &= spec.noise == "flips" and not spec.weight_error
 
-    part = feasible.member.part
-    size = np.sqrt(np.bincount(part, values**2) / np.bincount(part).clip(min=1))
-    rate = surrogate.rate * (size[part] + size.sum() / max(len(size), 1)) / 2
-    schedule = Schedule(
-        "training for recall",
-        5 * n * n + 300,  # small networks have learnt all that they can by then
-        CHECKS,
-        lambda done: rate * (min(1, 0.03 + done / WARM_UP) * (1 - done)),
-        PROJECTIONS,
-        MOMENTUM,
-        surrogate.whitening,
-    )
+    plan = schedule(feasible, values, surrogate, "training for recall")
     # On random patterns a graded network's bare start, with less margin, is hard to beat.
     bare = replace(feasible, min_margin=feasible.min_margin / 3) if may_lose_margin else feasible
-    starts = (bare.project(values) for _ in range(spec.graded))
+    starts = (bare.project(values) for _ in range(spec.graded or bool(spec.hidden)))
     share = BEFORE_ANNEALING if anneals else TRAINING_SHARE
-    steps = descent(feasible, loss, values, schedule, budget.share(share))
+    steps = descent(feasible, loss, values, plan, budget.share(share))
     best = search(feasible, loss, chain(starts, steps), goal=lambda failures: failures == 0)
     if anneals:
         exact = basins.Basins(variables, cell_count(spec.flips, n))
@@ -72,9 +64,35 @@ def trained(feasible: FeasibleSet, may_lose_margin: bool = False) -> Candidate[f
     return best if spec.graded else best._replace(point=best.point.scaled_to_bounds())
 
 
+def schedule(
+    feasible: FeasibleSet, start: Array, surrogate: Surrogate, name: str, effort: float = 1.0
+) -> Schedule:
+    """The rate rises quickly, falls to zero, and is in proportion to each part's weights."""
+    part, n = feasible.member.part, feasible.variables.n
+    size = np.sqrt(np.bincount(part, start**2) / np.bincount(part).clip(min=1))
+    rate = surrogate.rate * (size[part] + size.sum() / max(len(size), 1)) / 2
+    rate *= POLISHING if feasible.variables.problem.encoder else 1
+    return Schedule(
+        name,
+        int(effort * (5 * n * n + 300)),  # small networks have learnt all that they can by then
+        CHECKS,
+        lambda done: rate * (min(1, 0.03 + done / WARM_UP) * (1 - done)),
+        PROJECTIONS,
+        MOMENTUM,
+        surrogate.whitening,
+    )
+
+
+def two_layers(problem: Problem) -> TwoLayers:
+    n, is_binary = problem.patterns.n, problem.patterns.states == "binary"
+    return TwoLayers(n, n * problem.spec.layered, is_binary, problem.encoder is not None)
+
+
 def _start(feasible: FeasibleSet) -> tuple[Array, Surrogate]:
-    """A regularised projection rule, and the stand-in to train it through."""
+    """A regularised projection rule, or the codes' network; and the stand-in to train through."""
     variables, inputs = feasible.variables, feasible.member.rows.states
+    if encoder := variables.problem.encoder:
+        return variables.values_of(encoder), two_layers(variables.problem)
     problem, tiles = variables.problem, Tiles(variables, inputs)
     kind, targets = (
         KINDS[problem.spec.dynamics].surrogate,

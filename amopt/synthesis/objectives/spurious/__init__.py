@@ -53,6 +53,8 @@ def forced_states(problem: Problem) -> int | None:
     """The spurious states that no design avoids: to every neuron they look like a pattern."""
     patterns, links = problem.patterns, problem.live_links
     groups = {tuple(sorted((i, *inputs_of(links, i)))) for i in range(patterns.n)}
+    if problem.spec.hidden:  # through them, a neuron may hear every other
+        groups = {tuple(range(patterns.n))}
     if len(groups) > JOINED_GROUPS:
         return None
     try:

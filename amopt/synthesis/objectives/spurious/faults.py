@@ -7,10 +7,11 @@ import numpy as np
 
 from amopt.analysis.attractors import Count
 from amopt.analysis.census import census
-from amopt.analysis.counting import Elimination, TooLarge
+from amopt.analysis.counting import TooLarge, counter
 from amopt.analysis.sampling import affordable
 from amopt.analysis.search import find_fixed_points
 from amopt.dynamics.base import CYCLE, iterate
+from amopt.dynamics.gates import Gates
 from amopt.model.network import Network
 from amopt.model.patterns import bits, distinct_rows, find_rows
 from amopt.programs.inequalities import Inequalities
@@ -33,6 +34,12 @@ class Moves(NamedTuple):
     @classmethod
     def none(cls, n: int) -> "Moves":
         return cls(np.zeros((0, n), bool), np.zeros((0, n), bool))
+
+    @classmethod
+    def of(cls, gates: Gates, states: Array, targets: Array) -> "Moves":
+        """From visible states. A move includes the hidden code that it goes through."""
+        states = gates.completed(states) > 0.5
+        return cls(states, np.hstack([targets, states[:, gates.n :]]))
 
     def union(self, other: "Moves") -> "Moves":
         both = distinct_rows(np.vstack([np.hstack(self), np.hstack(other)]))
@@ -72,16 +79,16 @@ def find_faults(network: Network, known: Moves, rng: np.random.Generator, count:
     gates, n = network.system.gates, network.n
     most = affordable(network, SAMPLE, work=2e7)
     try:
-        total, fixed = Elimination.of(network).states(most, COUNT_WORK if count else 0, rng)
+        total, fixed = counter(network).states(most, COUNT_WORK if count else 0, rng)
         spurious = Count(total - len(network.memories.distinct), True)
     except TooLarge:
-        alive = known.states[gates.keep(known.states)]
+        alive = known.states[gates.keep(known.states[:, :n]), :n]
         fixed = distinct_rows(np.vstack([find_fixed_points(network, most, rng), alive]))
         spurious = Count(int((find_rows(fixed, network.memories.on) < 0).sum()), False)
     fixed = fixed[find_rows(fixed, network.memories.on) < 0]
 
     if not network.system.cycles_on_corners:
-        return Faults(spurious, 0.0, Moves(fixed, fixed), fixed[:0])
+        return Faults(spurious, 0.0, Moves.of(gates, fixed, fixed), fixed[:0])
     if n <= CENSUS_UP_TO and not network.graded:
         found = census(network)
         cycling = found.sizes[found.lengths > 1].sum() / 2**n
@@ -97,7 +104,7 @@ def find_faults(network: Network, known: Moves, rng: np.random.Generator, count:
     # A cycle breaks at any of its steps, and some may be forced.
     along = [on_cycles]
     along += (gates.all_at_once(along[-1]) for _ in range(3))
-    moves = Moves(np.vstack([fixed, *along[:-1]]), np.vstack([fixed, *along[1:]]))
+    moves = Moves.of(gates, np.vstack([fixed, *along[:-1]]), np.vstack([fixed, *along[1:]]))
     return Faults(spurious, float(cycling), moves, strays)
 
 

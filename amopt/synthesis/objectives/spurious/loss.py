@@ -58,6 +58,7 @@ class FaultLoss:
             problem = self.variables.problem
             damaged = noisy_probes(problem.patterns, DAMAGE, DAMAGED, seed=self.rng)[0]
             self._strays = np.vstack([faults.strays, damaged > 0])
+        self._strays = network.system.gates.completed(self._strays) > 0.5
         return faults
 
     def gradient(self, table: Matrix, done: float) -> tuple[Array, Array]:
@@ -84,7 +85,7 @@ class FaultLoss:
         counting them as half agreeing would reward weights that merely shrink.
         """
         variables, (states, targets) = self.variables, self.pool
-        on = variables.problem.patterns.on
+        on = variables.problem.task.states
         nearest = on[((2.0 * self._strays - 1) @ (2.0 * on - 1).T).argmax(axis=1)]
         code = variables.matrix(np.ones(len(variables)))[:, :-1]
         code.data = np.random.default_rng(0).integers(1, 2**38, code.nnz).astype(float)

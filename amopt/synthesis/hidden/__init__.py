@@ -1,0 +1,1 @@
+"""Choosing each pattern's hidden code, and how many hidden neurons there are."""

@@ -1,0 +1,119 @@
+"""Hidden codes, from training both layers for recall. With them fixed, a design is ordinary."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from amopt.errors import Infeasible, NoNetwork, Unknown
+from amopt.model.problem import Problem
+from amopt.model.task import Task
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.point import Point
+from amopt.programs.variables import Variables
+from amopt.runtime.budget import product_work, spend
+from amopt.solvers.session import Session
+from amopt.synthesis.hidden.starts import own_neurons, spread_codes, start_values
+from amopt.synthesis.objectives.recall.probes import RecallLoss
+from amopt.synthesis.objectives.recall.training import TRAINING_SHARE, schedule, two_layers
+from amopt.synthesis.search.feasible_set import WithinLimits
+from amopt.synthesis.search.loop import Candidate, descent, search
+from amopt.synthesis.search.member import first_network
+from amopt.typedefs import Array, Matrix
+from amopt.words import counted
+
+FIRST_SHARE = 0.85  # of the work that is left, for an attempt; most need no second one
+ATTEMPTS = 6
+RACE_SHARE = 0.08  # of the work, for trying each start
+CLEAN = 0.12  # the share of a batch that is undamaged patterns, the worst stored most often
+SAFE = 0.3  # a distance from the thresholds at which a pattern needs no such care
+FADING = 0.9  # of that care, at each look at the patterns
+
+
+class CodeLoss(RecallLoss):
+    """Nothing keeps the patterns stored yet, so the loss must see to that too."""
+
+    _care: Array | float = 0.0
+    _shown = 0
+
+    def gradient(self, table: Matrix, done: float) -> tuple[Array, Array]:
+        signs, count = self.signs, int(CLEAN * self.batch)
+        if self._shown <= 0:
+            spend(product_work(table.size * len(signs) / 2) + 1e-8 * signs.size + 1e-4)
+            short = (1 - two_layers(self.problem).margins(table, signs) / SAFE).clip(0, 2)
+            self._care, self._shown = FADING * self._care + short**2, max(len(signs), 8 * count)
+        odds = np.cumsum(self._care + np.full(len(signs), 0.01))
+        self.clean = np.searchsorted(odds, odds[-1] * self.rng.random(count))
+        self._shown -= max(count, 1)
+        return super().gradient(table, done)
+
+
+def with_codes(problem: Problem, session: Session) -> Problem:
+    """The problem with codes for which a network exists. Failing codes rule out no others."""
+    spec, count = problem.spec, len(problem.patterns.distinct)
+    if spec.layered and not (spec.graded or spec.way_out) and spec.hidden_count < np.log2(count):
+        raise Infeasible(
+            f"the patterns need {count:,} different codes, and "
+            f"{counted(spec.hidden_count, 'hidden neuron')} "
+            f"cannot have so many; raise `hidden` to well over {np.ceil(np.log2(count)):.0f}",
+            0.0,
+        )
+    variables, best = Variables.of(problem), None
+    for attempt in range(ATTEMPTS):
+        rng = np.random.default_rng([spec.seed, 3, attempt])
+        found = trained_codes(variables, session.share(FIRST_SHARE), rng)
+        best = found if best is None or found.score < best.score else best
+        with suppress(NoNetwork):
+            coded = replace(problem, encoder=found.point.network())
+            brief = session.within(session.budget.seconds_left / 2)
+            first_network(Variables.of(coded), brief, sparing=False)
+            return coded
+        if session.budget.exhausted:
+            break
+    if spec.way_out and best:
+        return replace(problem, encoder=best.point.network())
+    raise no_codes()
+
+
+def no_codes() -> Unknown:
+    return Unknown(
+        "no hidden codes were found with which the limits allow a network, and none is ruled out; "
+        "raise `hidden` or `time_limit`, or try `way_out` patterns"
+    )
+
+
+def trained_codes(
+    variables: Variables, session: Session, rng: np.random.Generator
+) -> Candidate[float]:
+    """Weights within the limits that recall well. They may not yet store every pattern."""
+    problem, budget = variables.problem, session.budget
+    signs, hidden = problem.patterns.unique().signs * 1.0, problem.spec.hidden_count
+    loss = CodeLoss(problem, two_layers(problem), variables.unit, budget.work_left, rng)
+
+    def run(values: Array, on: Array, effort: float) -> Candidate[float]:
+        rows = Inequalities.of(variables, Task(on, on, problem.patterns.distinct))
+        space = WithinLimits.near(Point(rows, values), session)
+        plan = schedule(space, values, loss.surrogate, "training hidden codes", effort)
+        steps = descent(space, loss, values, plan, budget.share(effort * TRAINING_SHARE))
+        return search(space, loss, steps, goal=lambda failures: failures == 0)
+
+    starts = [start_values(variables, make(signs, hidden, rng)) for make in _starts(problem)]
+    if len(starts) == 1:
+        return run(*starts[0], 1)
+    tried = [run(*start, RACE_SHARE) for start in starts]
+    winner = min(range(len(starts)), key=lambda k: tried[k].score)
+    if tried[winner].score == 0:
+        return tried[winner]
+    return min(run(*starts[winner], 1), tried[winner], key=lambda found: found.score)
+
+
+def _starts(problem: Problem) -> Iterator[Callable[[Array, int, np.random.Generator], Array]]:
+    """Neurons of their own recall best where there are enough, but leave little margin."""
+    spec = problem.spec
+    yield spread_codes
+    if spec.hidden_count >= len(problem.patterns.distinct) and spec.objective in (
+        "balanced",
+        "recall",
+    ):
+        yield own_neurons
