@@ -255,3 +255,46 @@ def test_every_function_takes_a_path(tmp_path, write):
     for plot in (amopt.plot.patterns, amopt.plot.weights, amopt.plot.mask, amopt.plot.margins):
         assert plot(net, ax=Figure().subplots()).has_data()
     assert amopt.plot.film(net, probe, ax=Figure().subplots()).has_data()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("e.sif", "A inhibits B\nA\tactivates\tC\nD\n"),
+        ("e.csv", "Source,Target,Type,Weight\nA,B,Directed,-1\nA,C,Directed,2\n"),
+        ("e.csv", ",source,target,sign\n2,A,B,-1\n0,A,C,1\n"),
+    ],
+)
+def test_edges_as_other_programs_write_them(write, name, text):
+    expected = table("signs", write("plain.txt", "A B -1\nA C 1\n"))
+    assert np.array_equal(table("signs", write(name, text)), expected)
+    assert np.count_nonzero(expected) == 2
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "message"),
+    [
+        ("signs", "A B 2\nA C 1\n", "RACIPE"),
+        ("signs", "A B {}\n", "has a sign"),
+        ("mask", "A B C\nB A\n", "needs a number"),
+    ],
+)
+def test_edges_that_would_lose_their_meaning_are_refused(write, option, text, message):
+    with pytest.raises(amopt.InputError, match=message):
+        table(option, write("e.txt", text))
+
+
+@pytest.mark.parametrize("index", [[("wt", 0), ("wt", 1), ("ko", 0)], [0, 1, 0]])
+def test_an_index_is_never_a_neuron(index):
+    frame = pd.DataFrame(np.eye(3, dtype=int), pd.Index(index), list("abc"))
+    assert np.array_equal(amopt.read_patterns(frame), np.eye(3))
+
+
+def test_no_column_is_lost_or_gained(write):
+    read = amopt.read_patterns
+    assert read(write("a.csv", "1,,1\n,,1\n1,,\n"), empty=0).values.tolist()[0] == [1, 0, 1]
+    assert read(write("b.csv", "Unnamed: 0,a,b,c\n0,1,0,1\n1,0,1,1\n")).names == tuple("abc")
+    assert read(write("c.csv", "id,label,a,b\n7,x,1,0\n9,y,0,1\n")).labels == ("x", "y")
+    digits = "0" + ",0,255,9" * 3 + "\n1" + ",200,0,0" * 3
+    with pytest.raises(amopt.InputError, match="`labels` first"):
+        read(write("d.csv", digits), threshold=127)

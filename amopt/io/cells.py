@@ -47,7 +47,9 @@ def text_cells(lines: list[Line]) -> list[Cells]:
 
 
 def _split(text: str, separator: str) -> list[str]:
-    text = re.sub(r"^([^,;\t:]+)\s*:\s*(?=[+-]?[01]\b.)", rf'"\1"{separator}', text)  # "A: 1,0"
+    text = re.sub(
+        r"^(?!Unnamed)([^,;\t:]+)\s*:\s*(?=[+-]?[01]\b.)", rf'"\1"{separator}', text
+    )  # "A: 1,0"
     text = " ".join(text.split()) if separator == " " else text
     try:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])
@@ -60,7 +62,9 @@ def frame_cells(frame: Any) -> list[Cells]:
     """A DataFrame is read as its own CSV, header first, so that the two cannot differ."""
     check_size(*frame.shape)
     flat = frame.set_axis([str(name) for name in frame.columns], axis=1)
-    rows = csv.reader(io.StringIO(flat.to_csv(index_label=[""] * frame.index.nlevels)))
+    if frame.index.nlevels > 1:
+        flat.index = ["/".join(map(str, key)) for key in frame.index]
+    rows = csv.reader(io.StringIO(flat.to_csv(index_label="")))
     return [(at, [cell.strip() for cell in row]) for at, row in enumerate(rows, 1)]
 
 

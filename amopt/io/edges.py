@@ -54,11 +54,14 @@ def are_edges(rows: list[Cells], patterns: Patterns) -> bool:
     )
 
 
-def listed_edges(rows: list[Cells], patterns: Patterns, is_sif: bool) -> list[Edge]:
+def listed_edges(rows: list[Cells], option: str, patterns: Patterns, is_sif: bool) -> list[Edge]:
     """Lines of "source target value", or SIF's "source sign targets"; a header may reorder them."""
     neurons, header = _neurons(patterns), list[str]()
+    has_corner = not next((cells[0] for _, cells in rows if any(cells)), "")
     rows = [(at, [cell.casefold() for cell in cells if cell]) for at, cells in rows if any(cells)]
     if is_sif:
+        for at in (at for at, row in rows if len(row) == 2):
+            raise InputError(f"line {at}: SIF has a source, a relation and then its targets")
         return [(f"line {at}", row[0], end, row[1]) for at, row in rows for end in row[2:]]
     while rows[1:] and (
         all(is_word(cell) and cell not in neurons for cell in rows[0][1][:2] + rows[0][1][-1:])
@@ -68,17 +71,24 @@ def listed_edges(rows: list[Cells], patterns: Patterns, is_sif: bool) -> list[Ed
     index = int(
         len(header) > 1
         and all(len(row) == len(header) + 1 for _, row in rows)
-        and count_up([row[0] for _, row in rows])
+        and (has_corner or count_up([row[0] for _, row in rows]))
     )
     titled = [
         next((k for k, title in enumerate(header) if title in words), None)
-        for words in (SOURCES, TARGETS, {"sign"})
+        for words in (SOURCES, TARGETS, {"sign" if "sign" in header else "weight"})
     ]
     spare = (k for k in range(len(header) + 3) if k not in titled)
     places = [index + (next(spare) if k is None else k) for k in titled]
     edges = [(f"line {at}", *("".join(row[k : k + 1]) for k in places)) for at, row in rows]
     if header[places[2] - index :][:1] == ["type"] and {number(e[3]) for e in edges} <= {1, 2}:
         edges = [(*edge[:3], "1" if number(edge[3]) == 1 else "-1") for edge in edges]  # RACIPE's
+    elif option == "signs" and titled[2] is None and {"1", "2"} >= {e[3] for e in edges} >= {"2"}:
+        raise InputError(
+            "a sign of 2 may inhibit, as in RACIPE, or be a weight. Head the columns "
+            "Source Target Type for the one, or source target weight for the other"
+        )
+    both_ways = (edge for edge, (_, row) in zip(edges, rows, strict=True) if "undirected" in row)
+    edges += [(at, target, source, value) for at, source, target, value in both_ways]
     for at in (at for at, row in rows if len(row) > max(3, len(header) + index)):
         raise InputError(
             f"line {at}: this is more than a source, a target and a value; add a header"
@@ -98,7 +108,7 @@ def entries(edges: list[Edge], option: str, patterns: Patterns) -> dict[tuple[in
                 "or the names in the patterns' header"
             )
         value = number(text)
-        if option == "mask":
+        if option == "mask" and not (is_word(text) and text in neurons):
             value = float(value != 0)
         elif option == "signs":
             word = (sign for form, sign in SIGNS.items() if re.fullmatch(form, text, re.I))
@@ -110,6 +120,8 @@ def entries(edges: list[Edge], option: str, patterns: Patterns) -> dict[tuple[in
             != value
         ):
             raise InputError(f"{place}: this edge was given before, with another value")
+    if option == "signs" and values and not any(values.values()):
+        raise InputError("none of these edges has a sign; a graph needs `sign` or `weight` on them")
     return values
 
 

@@ -30,6 +30,8 @@ def read_image(path: Path) -> Table:
             check_size(1, image.width * image.height)
             if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":  # a camera's preview
                 raise InputError("this image has several frames; save each as a file of its own")
+            if image.has_transparency_data and image.tile and image.tile[0].args == "RGB;16B":
+                raise InputError("a transparent colour of 16 bits is not read; save it with 8")
             inverted = getattr(image, "tag_v2", {}).get(PHOTOMETRIC) == WHITE_IS_ZERO
             upright = ImageOps.exif_transpose(image)
         except (OSError, SyntaxError, Image.DecompressionBombError):

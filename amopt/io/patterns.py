@@ -142,7 +142,7 @@ def _check_ends(table: Table, shape: Shape | None, threshold: float | None) -> N
         if threshold is not None and (not stems or stems[end] != stems[1] == stems[-2]):
             never_on = own.max() <= threshold and (own != 0).mean() > 0.5 and np.ptp(own) > 0
             odd |= never_on or (n == cells + 1 > 5 and own.max() < 100)
-        if odd and (own == own.round()).all() and own.max() > 1:
+        if odd and (own == own.round()).all() and table.values.max() > 1:
             raise InputError(
                 f"column {table.columns[end]} may hold labels or a neuron. For labels, give "
                 f"`labels` {side}; for a neuron's greys, `labels` none and a `threshold`"

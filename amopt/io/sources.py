@@ -52,6 +52,10 @@ def read(source: Any, wanted: str, array: str | None = None, shape: Shape | None
     if wanted not in ("patterns", "probes"):
         text = re.sub(r"\{.*\}", lambda data: edges.attribute(data[0], wanted), text)
     lines = list(enumerate(text.split("\n"), 1))
+    if suffix == ".sif":  # names may hold spaces only in a line that has tabs
+        return Grid(
+            [(at, [*map(str.strip, x.split("\t" if "\t" in x else None))]) for at, x in lines]
+        )
     drawn = pictures.are_drawn(lines[:SAMPLE])
     if drawn and wanted in ("patterns", "probes", "mask"):
         return pictures.parse(lines, shape, "?" if wanted == "probes" else "")

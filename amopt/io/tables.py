@@ -96,10 +96,14 @@ def parse(
     unused = [k for k, name in enumerate(header) if UNUSED.fullmatch(name) and not any(columns[k])]
     kept = [k for k in range(len(columns)) if k not in aside + unused]
     notes = [f"line {at} is a heading" for at, _ in rows[: first * (not headed)]]
+    if empty is not None and kept and not any(header):  # an inner column may be empty throughout
+        kept = list(range(kept[0], kept[-1] + 1))
+        notes += [f"column {k + 1} is empty, and is left out" for k in unused if k not in kept]
     # A column that only numbers the rows says nothing.
     aside = [k for k in aside if header[k] or not (columns[k][0] == "0" and count_up(columns[k]))]
     notes += [f"column {k + 1} holds labels" for k in aside]
-    labelling = columns[min(aside, key=lambda k: count_up(columns[k]))] if aside else ()
+    aside.sort(key=lambda k: (not LABEL_HEADER.fullmatch(header[k]), count_up(columns[k])))
+    labelling = columns[aside[0]] if aside else ()
     cells, names = [columns[k] for k in kept], tuple(header[k] for k in kept)
     if joined := len(kept) == 1 and all(re.fullmatch("[01?]{2,}", cell) for cell in cells[0]):
         bits = [(at, list(cell)) for at, cell in zip(lines, cells[0], strict=True)]
@@ -180,9 +184,8 @@ def _label_columns(
         states = sum(number(c) is not None and (grey or number(c) in (-1, 0, 1)) for c in column)
         if any(map(is_word, column)) and 2 * states < len(column):
             return True
-        is_index = (
-            INDEX_HEADER.fullmatch(header[k]) and any(header) and len(set(column)) == len(column)
-        )
+        is_unique = len(set(column)) == len(column) or not (k or header[k])  # or under a corner
+        is_index = INDEX_HEADER.fullmatch(header[k]) and any(header) and is_unique
         named = LABEL_HEADER.fullmatch(header[k]) or is_index or count_up(column, 3 - any(header))
         return bool(named) and (side != "none" or (any(header) and not header[k]))
 

@@ -40,7 +40,7 @@ def _read(source: Any, option: str, patterns: Patterns, hidden: int = 0) -> Matr
         elif isinstance(found, sources.Grid):
             rows, empty = found.rows, np.nan if option in BOUNDS else None
             if suffix == ".sif" or edges.are_edges(rows, patterns):
-                links = edges.listed_edges(rows, patterns, suffix == ".sif")
+                links = edges.listed_edges(rows, option, patterns, suffix == ".sif")
             else:
                 rows = _with_gaps(rows, n) if option in BOUNDS else rows
                 found = _in_order(tables.parse(rows, empty, headed=found.headed), patterns)
