@@ -76,11 +76,13 @@ def largest_margin(patterns, allowed, feedback, options, neurons=None):
 
 
 def margin(network):
-    weights = network.weights - np.eye(network.n) * network.graded
+    weights, n = network.weights - np.eye(len(network.bias)) * network.graded, network.n
+    on = network.patterns @ weights[n:, :n].T + network.bias[n:] > 0
+    states = np.c_[network.patterns, np.where(on, 1, 0 if network.states == "binary" else -1)]
     return min(
         (1 if x[i] > 0 else -1) * (weights[i] @ x + network.bias[i])
-        for x in network.patterns
-        for i in range(network.n)
+        for x in states
+        for i in range(len(x))
     )
 
 

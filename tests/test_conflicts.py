@@ -124,3 +124,28 @@ def test_signs_that_a_template_cancels_leave_cells_without_errors():
     options = {"grid_radius": 1, "template": True, "tolerance": 0.3, "signs": signs}
     network = design([[[1, 1, -1, 1]], [[1, -1, -1, 1]]], **options).network
     assert not network.weights.diagonal(1).any()
+
+
+def test_constraints_leave_room_for_self_feedback():
+    result = design([[1, 1, 1], [1, 1, -1]], constraints=lambda w, b: w[2, 2] <= 0.5)
+    assert result.margin == pytest.approx(0.5, 1e-4)
+
+
+def test_the_fewest_connections_may_lean_on_self_feedback():
+    options = {"mask": np.zeros((4, 4)), "min_margin": 2, "way_out": "connections"}
+    assert "4 connections added" in design([[1] * 4, [-1] * 4], **options).notes[-1]
+
+
+def test_a_remedy_for_tiles_works_as_it_is_given():
+    patterns = np.random.default_rng(0).choice([-1, 1], (10, 5, 5))
+    options = {"tile": (3, 3), "self_feedback": "none"}
+    change = next(c for c in conflict_of(patterns, **options).changes if "group" in c)
+    assert design(patterns, **options | change).margin > 0
+
+
+@pytest.mark.parametrize("seed", [2, 3, 5])
+def test_the_sparsest_network_under_errors_of_a_fixed_size(seed, no_clock):
+    patterns = np.random.default_rng(seed).choice([-1, 1], (3, 8))
+    network = design(patterns, objective="sparsest", min_margin=0.2, tolerance=0.3).network
+    errors = 0.3 * (network.weights != 0).sum(axis=1)
+    assert (network.signed_fields(patterns) > errors).all()

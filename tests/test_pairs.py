@@ -50,6 +50,8 @@ CHOICES = [
     {"noise": "occlusion", "flips": 0.4},
     {"weight_error": 0.1},
     {"solver": "clarabel"},
+    {"hidden": 2},
+    {"hidden": 5, "layered": True},
 ]
 
 
@@ -68,6 +70,8 @@ REFUSED = [
     ({"fixed", "max_group"}, "the structure forbids"),
     ({"fixed", "group"}, "the structure forbids"),
     ({"fixed", "tile"}, "the structure forbids"),
+    ({"fixed", "layered"}, "the structure forbids"),
+    ({"self_feedback", "layered"}, "has no `self_feedback`"),
 ]
 
 

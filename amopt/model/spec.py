@@ -25,6 +25,7 @@ NEEDS = {
     "template": ("grid_radius",),
     "integer": ("max_weight", "bits", "levels"),
 }
+NO_GROUPS = dict.fromkeys(("tile", "overlap", "decompose", "max_group"))  # whatever else made them
 
 
 class Kind(Options):
@@ -182,7 +183,8 @@ class Spec(Kind):
     @property
     def combinatorial(self) -> bool:
         """Whether even the largest margin takes a MILP."""
-        return self.discrete or self.max_fan_in is not None
+        errs_by_link = self.chooses_connections and self.allowed_error[0] > 0
+        return self.discrete or self.max_fan_in is not None or errs_by_link
 
     @property
     def searches(self) -> bool:

@@ -82,6 +82,11 @@ class Session:
             solution = through_cvxpy.solve(name, program, self.budget)
             if "failed" not in solution.stops:
                 break
-        if name.lower() != self.name and "failed" not in solution.stops:
+        if "failed" in solution.stops and program.is_discrete:
+            self.notes.append(
+                f"{name.lower()} could not take these `constraints` in an integer program, so "
+                "the weights are only rounded; `solver` scip takes cones"
+            )
+        elif name.lower() != self.name and "failed" not in solution.stops:
             self.notes.append(f"the `constraints` went through cvxpy to {name.lower()}")
         return solution

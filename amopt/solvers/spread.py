@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from amopt.programs.program import Program
-from amopt.runtime.budget import Budget
+from amopt.runtime.budget import TICKS, Budget, spend, work_done
 from amopt.runtime.processes import in_parallel
 from amopt.runtime.progress import report
 from amopt.solvers.contract import Solution, Solver, merged
@@ -21,11 +21,15 @@ def spread(solver: Solver, program: Program, budget: Budget) -> Solution:
     end = time.time() + budget.seconds_left  # machines share only the calendar's clock
     jobs = [(solver, program.within(share), end) for share in shares]
     solution = Solution.nothing(program)
-    for done, (k, found) in enumerate(in_parallel(_solve, jobs), 1):
+    for done, (k, (found, ticks)) in enumerate(in_parallel(_solve, jobs), 1):
+        spend(ticks / TICKS)
         report(program.name, done, len(shares))
         solution = merged(program, solution, shares[k], found)
     return solution
 
 
-def _solve(solver: Solver, program: Program, end: float) -> Solution:
-    return solver(program, Budget(deadline=time.monotonic() + end - time.time()))
+def _solve(solver: Solver, program: Program, end: float) -> tuple[Solution, int]:
+    """Also the work that it took, on which later steps plan."""
+    started = work_done()
+    found = solver(program, Budget(deadline=time.monotonic() + end - time.time()))
+    return found, work_done() - started

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -51,8 +52,9 @@ def frontier(
     ----------
     by
         How connections are thinned: "fan_in" prunes them, "radius" shrinks the grid neighbourhood,
-        and "groups" decomposes. Give several for one table; `efficient` then marks the rows that
-        no sparser one beats.
+        and "groups" decomposes. "hidden" adds hidden neurons, up to `hidden` if that is given, and
+        other families then have none. Give several for one table; `efficient` then marks the rows
+        that no sparser one beats.
     patterns, **options
         As for `design`.
 
@@ -62,25 +64,33 @@ def frontier(
     >>> [(row["connections"], row["margin"]) for row in study.rows]
     [(4, 1.0), (8, 2.0), (12, 3.0)]
     """
+    families = [by] if isinstance(by, str) else by
     model = Model.of(patterns, **options).preferring(objective="margin")
+    model = model.preferring(hidden="auto") if "hidden" in families else model
     with model.running():
-        return _frontier(with_groups(model.problem()), points, [by] if isinstance(by, str) else by)
+        return _frontier(with_groups(model.problem()), points, families)
 
 
 def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
-    spec, n = problem.spec, problem.patterns.n
-    if not families or set(families) - LADDERS.keys() or points < 1:
-        raise InputError(f"a frontier has at least one point, and goes by {listed(LADDERS, 'or')}")
-    if n > MAX_NEURONS:
+    known = [*LADDERS, "hidden"]
+    if not families or set(families) - set(known) or points < 1:
+        raise InputError(f"a frontier has at least one point, and goes by {listed(known, 'or')}")
+    if problem.size > MAX_NEURONS:
         raise InputError(f"a frontier takes up to {MAX_NEURONS:,} neurons; use a sweep")
-    limit = spec.seconds(POINT_SECONDS)
-    ladder = [(name, *step) for name in families for step in LADDERS[name](problem, points)]
-    problems = [problem.changed(mask=links, time_limit=limit) for _, _, links in ladder]
-    if spec.self_feedback == "auto":
-        fixed = np.full((n, n), np.nan) if spec.fixed is None else spec.fixed.copy()
-        plain = np.setdiff1d(np.arange(n), _needy(problems))
-        fixed[plain, plain] = spec.leak
-        problems = [each.changed(fixed=fixed, self_feedback="free") for each in problems]
+    thinned = problem.with_hidden(0) if "hidden" in families else _with_codes(problem)
+    ladder = [
+        (name, value, thinned.changed(mask=links))
+        for name in families
+        if name in LADDERS
+        for value, links in LADDERS[name](thinned, points)
+    ]
+    problems = _with_same_feedback([each for _, _, each in ladder])
+    if "hidden" in families:
+        most = problem.spec.hidden_count or len(problem.patterns.distinct)
+        counts = _spaced(max(1, most // 4), most, points)
+        ladder += [("hidden", count, problem.with_hidden(count)) for count in counts]
+    problems += [each for _, _, each in ladder[len(problems) :]]
+    problems = [each.changed(time_limit=each.seconds(POINT_SECONDS)) for each in problems]
 
     results = {}
     for k, found in in_parallel(point, [(each,) for each in problems]):
@@ -91,7 +101,7 @@ def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
         (name, value, _), found = ladder[k], results[k]
         # The masks of a family are nested, so a sparser network stands in for a worse denser one.
         if (
-            name != "groups"
+            name not in ("groups", "hidden")
             and name in best
             and (found[0]["margin"] or 0) < best[name][0]["margin"]
         ):
@@ -106,12 +116,26 @@ def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
     return Study(rows, networks, str(problem.patterns))
 
 
-def _needy(problems: list[Problem]) -> list[int]:
-    needy: list[int] = []
+def _with_codes(problem: Problem) -> Problem:
+    """All the points share the hidden codes of the densest."""
+    if not problem.spec.hidden:
+        return problem
+    network = design(problem.changed(objective="feasible")).network
+    return replace(problem.with_hidden(network.hidden), encoder=network)
+
+
+def _with_same_feedback(problems: list[Problem]) -> list[Problem]:
+    if not problems or (spec := problems[0].spec).self_feedback != "auto" or spec.layered:
+        return problems
+    needy, size = list[int](), problems[0].size
     for problem in problems:
         with suppress(NoNetwork):
-            needy += design(problem.changed(objective="feasible"), explains=False).self_feedback
-    return needy
+            brief = problem.changed(objective="feasible", time_limit=spec.seconds(POINT_SECONDS))
+            needy += design(brief, explains=False).self_feedback
+    fixed = np.full((size, size), np.nan) if spec.fixed is None else spec.fixed.copy()
+    plain = np.setdiff1d(np.arange(problems[0].patterns.n), needy)
+    fixed[plain, plain] = spec.leak
+    return [each.changed(fixed=fixed, self_feedback="free") for each in problems]
 
 
 def _spaced(first: int, last: int, points: int) -> list[int]:

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from amopt.analysis.curves import RecallPoint
 from amopt.analysis.summary import quick_recall
 from amopt.errors import InputError, NoNetwork
 from amopt.model.network import Network
 from amopt.model.problem import Problem
-from amopt.model.spec import Spec
+from amopt.model.spec import NO_GROUPS, Spec
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.variables import Variables
-from amopt.runtime.budget import Budget
 from amopt.runtime.threads import running
 from amopt.solvers.session import Session
+from amopt.synthesis.hidden.codes import encoder
 from amopt.synthesis.objectives.margin import KEPT_MARGIN
 from amopt.synthesis.objectives.recall.training import trained
 from amopt.synthesis.search.feasible_set import FeasibleSet
@@ -26,6 +29,7 @@ TRIALS, TRIAL_WORK = 3, 0.12  # the most changes that are tried, and the work of
 MOST_CELLS = 60_000  # neurons times patterns; beyond this a trial would cost more than the design
 EFFORT = 0.5  # of the sample that measures a trial
 TRIAL_SECONDS = 3.0  # after which a change counts as untried
+GRACE = 1.0  # seconds beyond a time limit
 
 
 class Advice(NamedTuple):
@@ -36,7 +40,8 @@ class Advice(NamedTuple):
 
 
 @running()
-def advice(network: Network, rate: RecallPoint) -> Advice | None:
+def advice(network: Network, rate: RecallPoint, spent: float) -> Advice | None:
+    """The trials get what a design that took `spent` seconds has left of its time limit."""
     spec = network.spec
     if (
         not spec
@@ -47,19 +52,24 @@ def advice(network: Network, rate: RecallPoint) -> Advice | None:
     if rate.recall.value > rate.ceiling.value - FAR_BELOW:
         return None
     found: list[Advice] = []
-    for change, _ in zip(_changes(spec), range(TRIALS), strict=False):
+    whole = Session().within(max(spec.time_limit - spent, 0) + GRACE if spec.time_limit else np.inf)
+    for change in islice(_changes(network, spec), TRIALS):
         change |= {"objective": "recall"} if spec.objective != "recall" else {}
         with suppress(InputError, NoNetwork):
             changed = Spec.parse(**dict(spec) | change)
-            found.append(Advice(change, _trial(Problem.of(network.memories, changed))))
+            session = whole.within(TRIAL_SECONDS)
+            if not session.budget.timed_out:
+                tried = _trial(Problem.of(network.memories, changed), session)
+                found += [Advice(change, tried)] * (not session.budget.timed_out)
     best = max(found, key=lambda tried: tried.recall.recall.value, default=None)
     return best if best and best.recall.recall.value >= rate.recall.value + WORTH_IT else None
 
 
-def _trial(problem: Problem) -> RecallPoint:
-    session = Session(budget=Budget.of(TRIAL_SECONDS))
-    member = find_member(Inequalities.of(Variables.of(problem)), session)
+def _trial(problem: Problem, session: Session) -> RecallPoint:
     work = min(TRIAL_WORK * max(1, problem.patterns.n / 50), 5 * TRIAL_WORK)
+    if problem.spec.hidden:
+        return quick_recall(encoder(problem, session.at_most(2 * work)), problem.spec, EFFORT)
+    member = find_member(Inequalities.of(Variables.of(problem)), session.at_most(TRIAL_SECONDS / 2))
     kept = problem.spec.min_margin or KEPT_MARGIN * member.margin * member.variables.unit
     feasible = FeasibleSet.around(member, kept / member.variables.unit, session.at_most(work))
     return quick_recall(
@@ -67,8 +77,12 @@ def _trial(problem: Problem) -> RecallPoint:
     )
 
 
-def _changes(spec: Spec) -> Iterator[dict[str, Any]]:
+def _changes(network: Network, spec: Spec) -> Iterator[dict[str, Any]]:
     """The likeliest to help come first."""
+    count = len(network.memories.distinct)
+    if spec.hidden:
+        yield {"hidden": max(2 * network.hidden, min(count, 4 * network.hidden))}
+        return
     if spec.template:
         yield {"template": False}
     if spec.grid_radius is not None:
@@ -79,6 +93,7 @@ def _changes(spec: Spec) -> Iterator[dict[str, Any]]:
         cleared = {name: None for name in ("states", "tie") if spec.given(name)}
         yield {"dynamics": "cnn", **cleared}
     if spec.group and not spec.bridges:
-        yield {"group": None}
+        yield {"group": None, **NO_GROUPS}
+    yield {"hidden": max(count, network.n // 2), "layered": True}
     if spec.objective != "recall" and (spec.graded or spec.symmetric):  # these pay most for margin
         yield {}

@@ -20,7 +20,7 @@ from amopt.runtime.threads import running
 from amopt.solvers.contract import Solution
 from amopt.solvers.registry import DEFAULT
 from amopt.solvers.session import Session
-from amopt.synthesis.hidden.codes import no_codes, with_codes
+from amopt.synthesis.hidden.codes import encoder, no_codes
 from amopt.synthesis.hidden.count import fewest_hidden
 from amopt.synthesis.infeasible.explanation import explained
 from amopt.synthesis.infeasible.ways_out import WAYS_OUT
@@ -53,7 +53,8 @@ def design(
     if spec.constraints:
         check_constraints(spec.constraints, problem.size)
     if spec.hidden and not problem.encoder:
-        problem = with_codes(problem, session.share(CODE_SHARES[spec.objective == "recall"]))
+        share = CODE_SHARES[spec.objective == "recall"]
+        problem = replace(problem, encoder=encoder(problem, session.share(share)))
     try:
         problem, (network, bound, notes, purity, rate, feedback) = _drafted(problem, session)
     except Refuted as refuted:
@@ -99,6 +100,8 @@ def _drafted(problem: Problem, session: Session) -> tuple[Problem, Draft]:
         else replace(session, budget=Budget.of(SEARCH_SECONDS))
     )
     problem, draft, note = WAYS_OUT[spec.way_out](problem, brief.share(WAY_OUT_SHARE))
+    if brief.budget.timed_out and brief is not session:
+        session.notes.append("the clock ended the search for a way out, so another run may differ")
     with suppress(NoNetwork):  # the search's own network stands in if time has run out
         draft = objective(problem, session)
     network = replace(draft.network, patterns=problem.patterns, spec=problem.spec)

@@ -115,7 +115,7 @@ class Result(Shown):
         """Where recall is far below a lookup's: the change that helped most in short trials."""
         from amopt.synthesis.advice import advice
 
-        return advice(self.network, self.recall)
+        return advice(self.network, self.recall, self.seconds)
 
     @property
     def self_feedback(self) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ from amopt.analysis.verify import Verification
 from amopt.errors import NoNetwork
 from amopt.model.network import Network
 from amopt.model.problem import Problem
+from amopt.model.spec import NO_GROUPS
 from amopt.typedefs import CELL_NOISES, Noise
 from amopt.views.drawing import table
 from amopt.words import counted, links, listed
@@ -58,7 +59,9 @@ def result_lines(result: "Result", more: Rows) -> list[str]:
         *(("note", note) for note in result.notes),
     ]
     if advice := result.advice:
-        changes = listed(_setting(*change) for change in advice.changes.items())
+        changes = listed(
+            _setting(*change) for change in advice.changes.items() if change[0] not in NO_GROUPS
+        )
         now, tried = result.recall.recall.value, advice.recall.recall.value
         rows.append(
             ("advice", f"a short trial with {changes} raised recall from {now:.0%} to {tried:.0%}")

@@ -27,14 +27,15 @@ RUNS = 3  # that are shown
 def page(analysis: Analysis, title: str) -> str:
     network, memories = analysis.network, analysis.network.memories
     rows = -(-min(len(memories), 60) // 12) if network.shape else len(memories) / 5
-    noise, level = DamageOptions().settled(network.spec)
+    noise = analysis.recall[0].noise if analysis.recall else None
+    noise, level = DamageOptions(noise=noise).settled(network.spec)
     probes = noisy_probes(memories, level, min(RUNS, len(memories)), noise)[0]
     pictures = {
         "patterns": _png(lambda ax: plot.patterns(network, ax), 9, min(7, 1 + 0.95 * rows)),
         "weights": _png(lambda ax: plot.weights(network, ax), 4.6, 3.8),
         "margins": _png(lambda ax: plot.margins(network, ax), 4.6, 3.8),
         "runs": [_png(partial(_film, network, probe), 7, 1.9) for probe in probes],
-        "spurious": _png(lambda ax: plot.spurious(network, ax=ax), 9, 2.2),
+        "spurious": _png(lambda ax: plot.spurious(network, ax=ax, noise=noise), 9, 2.2),
         "basins": _png(lambda ax: plot.basins(analysis, ax), 9, 3.2),
         "recall": analysis.recall and _png(lambda ax: plot.recall_curve(analysis, ax), 6, 3.6),
         "yields": _png(lambda ax: plot.yield_curve(analysis, ax), 6, 3.6),

@@ -39,12 +39,18 @@ def largest(variables: Variables, values: Array, fan_in: float) -> Array:
         owner = variables.owner[order]
         kept[order[np.arange(len(order)) - np.searchsorted(owner, owner) < fan_in]] = True
         return kept
-    spend(4e-6 * len(order))
-    by_variable, room = variables.hears.tocsc(), np.full(variables.n, float(fan_in))
-    for k in order.tolist():
-        span = slice(*by_variable.indptr[k : k + 2])
-        neurons, copies = by_variable.indices[span], by_variable.data[span]
-        if (room[neurons] >= copies).all():
-            room[neurons] -= copies
-            kept[k] = True
+    # The greedy choice, in rounds: a link is safe if it fits with all the larger ones that are
+    # open.
+    room = np.full(variables.n, float(fan_in))
+    hears = variables.hears[:, order].sorted_indices().tocoo()
+    neuron, link, copies = hears.row, order[hears.col], hears.data
+    while len(link):
+        spend(1e-4 + 1e-7 * len(link))
+        total = np.cumsum(copies)
+        needed = total - (total - copies)[np.searchsorted(neuron, neuron)]
+        safe = ~np.isin(link, link[needed > room[neuron]], kind="table")
+        kept[link[safe]] = True
+        room -= np.bincount(neuron, copies * safe, len(room))
+        is_open = ~np.isin(link, link[safe | (copies > room[neuron])], kind="table")
+        neuron, link, copies = neuron[is_open], link[is_open], copies[is_open]
     return kept

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from amopt.errors import Infeasible, NoNetwork, Unknown
+from amopt.model.network import Network
 from amopt.model.problem import Problem
 from amopt.model.task import Task
 from amopt.programs.inequalities import Inequalities
@@ -49,8 +50,8 @@ class CodeLoss(RecallLoss):
         return super().gradient(table, done)
 
 
-def with_codes(problem: Problem, session: Session) -> Problem:
-    """The problem with codes for which a network exists. Failing codes rule out no others."""
+def encoder(problem: Problem, session: Session) -> Network:
+    """A network whose codes can be stored within the limits. Failing codes rule out no others."""
     spec, count = problem.spec, len(problem.patterns.distinct)
     if spec.layered and not (spec.graded or spec.way_out) and spec.hidden_count < np.log2(count):
         raise Infeasible(
@@ -65,14 +66,14 @@ def with_codes(problem: Problem, session: Session) -> Problem:
         found = trained_codes(variables, session.share(FIRST_SHARE), rng)
         best = found if best is None or found.score < best.score else best
         with suppress(NoNetwork):
-            coded = replace(problem, encoder=found.point.network())
+            coded = replace(problem, encoder=(network := found.point.network()))
             brief = session.within(session.budget.seconds_left / 2)
             first_network(Variables.of(coded), brief, sparing=False)
-            return coded
+            return network
         if session.budget.exhausted:
             break
     if spec.way_out and best:
-        return replace(problem, encoder=best.point.network())
+        return best.point.network()
     raise no_codes()
 
 

@@ -46,7 +46,7 @@ def explained(refuted: Refuted, session: Session) -> Infeasible:
     reason = _reason(
         whole,
         limits,
-        Session().within(MILP_SECONDS / 5 if session.budget.timed_out else MILP_SECONDS),
+        Session().within(min(session.budget.seconds_left + 1, MILP_SECONDS)),
     )
     changes = remedies(problem, neurons, patterns, session.within(2 * seconds))
     advice = (

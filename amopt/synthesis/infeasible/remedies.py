@@ -10,7 +10,7 @@ import numpy as np
 from amopt.errors import InputError, NoNetwork
 from amopt.model.problem import Problem
 from amopt.model.ranges import BOUNDS
-from amopt.model.spec import Spec
+from amopt.model.spec import NO_GROUPS, Spec
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits import LIMITS
 from amopt.programs.limits.base import Relaxation
@@ -32,10 +32,11 @@ def remedies(
         if any(option in change for change in found.values()) or session.budget.timed_out:
             continue
         with suppress(InputError, NoNetwork):
-            changed = Problem.of(few, Spec.parse(**dict(problem.spec) | {option: value}))
+            change = {option: value} | (NO_GROUPS if option == "group" else {})
+            changed = Problem.of(few, Spec.parse(**dict(problem.spec) | change))
             rows = Inequalities.of(Variables.of(changed))
             find_member(rows.take(np.isin(rows.neuron, neurons)), session.within(TRIAL_SECONDS))
-            found[advice] = {option: value}
+            found[advice] = change
     return found
 
 

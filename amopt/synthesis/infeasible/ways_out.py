@@ -100,7 +100,8 @@ def _avoiding(conflicts: list[Array], budget: Budget) -> Array | None:
 def more_connections(problem: Problem, session: Session) -> tuple[Problem, Draft, str]:
     """The problem with the fewest connections added to its structure."""
     opened = problem.without_structure()
-    point = first_network(Variables.of(opened), session)
+    # Self-feedback that the full structure can do without may still save connections.
+    point = first_network(Variables.of(opened), session, sparing=False)
     variables = point.variables
     price = variables.copies * variables.outside(problem.links)
     point, fewest = thinned(point, price, min(storage_margin(variables), point.margin), session)

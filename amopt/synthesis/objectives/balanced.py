@@ -28,8 +28,10 @@ def balanced(problem: Problem, session: Session) -> Draft:
     spent, draft = (work_done() - started) / TICKS, plain.draft()
     rate = quick_recall(draft.network, spec)
     draft = draft._replace(recall=rate)
-    if rate.recall.value >= rate.ceiling.value - NEAR_LOOKUP or session.budget.exhausted:
+    if rate.recall.value >= rate.ceiling.value - NEAR_LOOKUP:
         return draft
+    if session.budget.exhausted:
+        return draft._replace(notes=(*draft.notes, "`time_limit` left no work to train for recall"))
 
     # The Ising form of a symmetric Hopfield network has no place for self-feedback.
     is_ising = spec.symmetric and not spec.graded

@@ -18,5 +18,7 @@ def sparsest(problem: Problem, session: Session) -> Draft:
     )
     network = lower_norm(point, wanted, session, wanted)[0].network()
     note = f"no network with this margin has fewer than {counted(fewest, 'connection')}"
+    if problem.spec.self_feedback == "auto" and problem.spec.allows_feedback:
+        note += ", unless more neurons get self-feedback"
     note += ", for these hidden codes" * bool(problem.spec.hidden)
     return Draft(network, notes=(note,) if fewest else ("these are not proved to be the fewest",))

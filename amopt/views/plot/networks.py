@@ -15,7 +15,7 @@ from amopt.analysis.verify import verify
 from amopt.model.network import Network
 from amopt.model.patterns import Patterns
 from amopt.model.settings import DamageOptions
-from amopt.typedefs import Array, FilePath, Shape
+from amopt.typedefs import Array, FilePath, Noise, Shape
 from amopt.views.design import damage
 from amopt.views.plot.style import COLOURS, axes, framed, literal
 
@@ -118,11 +118,15 @@ def film(
 
 
 def spurious(
-    network: Network | FilePath, most: int = 8, samples: int = 1000, ax: Any = None
+    network: Network | FilePath,
+    most: int = 8,
+    samples: int = 1000,
+    ax: Any = None,
+    noise: Noise | None = None,
 ) -> Any:
     """The spurious states that most damaged patterns end in, each with its share of them."""
     network = Network.of(network)
-    noise, level = DamageOptions().settled(network.spec)
+    noise, level = DamageOptions.parse(noise=noise).settled(network.spec)
     probes = noisy_probes(network.memories, level, affordable(network, samples), noise)[0]
     states, shares = commonest_spurious(network, probes, most)
     title = f"{len(probes):,} probes with {damage(noise, level, network.n)}"

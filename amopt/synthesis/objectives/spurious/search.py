@@ -41,7 +41,7 @@ class Search:
 
     def judge(self, point: Point, known: Moves | None = None) -> Best:
         loss = FaultLoss(point.variables, self.counting, self.rng)
-        loss.pool = known or loss.pool
+        loss.pool = loss.pool if known is None else known
         return judged(point, loss)
 
     def fewest(self, best: Best, budget: Budget) -> Best:
