@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from amopt.dynamics.surrogates import Batch, F, Surrogate, smooth_sign
+from amopt.runtime.budget import spend
 from amopt.runtime.threads import matmul
 from amopt.typedefs import Array, Matrix
 
@@ -24,10 +25,10 @@ class TwoLayers(Surrogate):
     binary: bool
     settled: bool = False
 
-    steps, rate, whitening = 2, 0.25, 1.0
-    HIDDEN_SLOPE, VISIBLE_SLOPE = 2.0, 6.0  # of the sigmoids
-    SHARPENING = 2.5  # by which the hidden slope grows over the training
-    HARD_FROM = 0.6  # the share of the training from which the forward steps are the real ones
+    steps, rate, whitening = 1, 0.15, 1.0
+    HIDDEN_SLOPE, VISIBLE_SLOPE = 2.0, 6.5  # of the sigmoids
+    SHARPENING = 1.8  # by which the hidden slope grows over the training
+    HARD_FROM = 0.85  # the share of the training from which the forward steps are the real ones
     FORGIVEN = 4.0  # wrong cells beyond which a run teaches no more
 
     def _multiplications(self, table: Matrix) -> int:
@@ -49,6 +50,7 @@ class TwoLayers(Surrogate):
         offsets = (table @ np.eye(1, size + 1, size, F).T) + (
             0 if field_errors is None else field_errors
         )
+        spend(2e-4 + 2e-9 * table.size)
         soft, x = np.empty((self.steps, size, probes.shape[1]), F), probes
         for t in range(self.steps):
             inputs[t, :n] = self._coded(x)
@@ -89,3 +91,9 @@ class TwoLayers(Surrogate):
 
     def _coded(self, bipolar: Array) -> Array:
         return (bipolar + 1) / 2 if self.binary else bipolar
+
+
+class RecurrentLayers(TwoLayers):
+    """Where the visible neurons hear each other too, a repair takes several steps."""
+
+    steps = 3

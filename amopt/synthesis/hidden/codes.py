@@ -27,6 +27,7 @@ from amopt.words import counted
 FIRST_SHARE = 0.85  # of the work that is left, for an attempt; most need no second one
 ATTEMPTS = 6
 RACE_SHARE = 0.08  # of the work, for trying each start
+GENTLY, ROOM = 0.1, 0.6  # of the rate and of the range, in going on from that trial
 CLEAN = 0.12  # the share of a batch that is undamaged patterns, the worst stored most often
 SAFE = 0.3  # a distance from the thresholds at which a pattern needs no such care
 FADING = 0.9  # of that care, at each look at the patterns
@@ -92,21 +93,24 @@ def trained_codes(
     signs, hidden = problem.patterns.unique().signs * 1.0, problem.spec.hidden_count
     loss = CodeLoss(problem, two_layers(problem), variables.unit, budget.work_left, rng)
 
-    def run(values: Array, on: Array, effort: float) -> Candidate[float]:
+    def run(values: Array, on: Array, effort: float, pace: float = 1) -> Candidate[float]:
         rows = Inequalities.of(variables, Task(on, on, problem.patterns.distinct))
         space = WithinLimits.near(Point(rows, values), session)
-        plan = schedule(space, values, loss.surrogate, "training hidden codes", effort)
+        plan = schedule(space, pace * values, loss.surrogate, "training hidden codes", effort)
         steps = descent(space, loss, values, plan, budget.share(effort * TRAINING_SHARE))
         return search(space, loss, steps, goal=lambda failures: failures == 0)
 
     starts = [start_values(variables, make(signs, hidden, rng)) for make in _starts(problem)]
     if len(starts) == 1:
         return run(*starts[0], 1)
-    tried = [run(*start, RACE_SHARE) for start in starts]
-    winner = min(range(len(starts)), key=lambda k: tried[k].score)
-    if tried[winner].score == 0:
-        return tried[winner]
-    return min(run(*starts[winner], 1), tried[winner], key=lambda found: found.score)
+    spread, own = (run(*start, RACE_SHARE) for start in starts)
+    if spread.score < own.score:
+        return run(*starts[0], 1)
+    # Neurons of their own are soon near their best, and a long run at the full rate loses it.
+    values = own.point.values * (1 if variables.scaled else ROOM)
+    return min(
+        own, run(values, starts[1][1], 1, GENTLY) if own.score else own, key=lambda c: c.score
+    )
 
 
 def _starts(problem: Problem) -> Iterator[Callable[[Array, int, np.random.Generator], Array]]:

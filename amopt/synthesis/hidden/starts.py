@@ -9,9 +9,9 @@ from amopt.runtime.budget import product_work, spend
 from amopt.typedefs import Array
 
 ROTATIONS = 20
-THRESHOLD = 0.6  # of the way from a pattern's mean overlap with the others to that with itself
+THRESHOLD = 0.5  # of the way from a pattern's mean overlap with the others to that with itself
 RIDGE = 0.05  # of the visible neurons' regression, for each neuron that they hear
-PEAK = 0.3  # of real weights, as a share of their range, which leaves room to grow
+PEAK = 0.1  # of real weights, as a share of their range, which leaves room to grow
 SPREAD = 0.3  # the root mean square of weights that will be rounded
 
 

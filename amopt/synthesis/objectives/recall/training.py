@@ -7,7 +7,7 @@ import numpy as np
 
 from amopt.analysis.noise import cell_count
 from amopt.dynamics import KINDS
-from amopt.dynamics.layers import TwoLayers
+from amopt.dynamics.layers import RecurrentLayers, TwoLayers
 from amopt.dynamics.surrogates import Surrogate
 from amopt.model.problem import Problem
 from amopt.programs.inequalities import least
@@ -85,7 +85,8 @@ def schedule(
 
 def two_layers(problem: Problem) -> TwoLayers:
     n, is_binary = problem.patterns.n, problem.patterns.states == "binary"
-    return TwoLayers(n, n * problem.spec.layered, is_binary, problem.encoder is not None)
+    kind = TwoLayers if problem.spec.layered else RecurrentLayers
+    return kind(n, n * problem.spec.layered, is_binary, problem.encoder is not None)
 
 
 def _start(feasible: FeasibleSet) -> tuple[Array, Surrogate]:
