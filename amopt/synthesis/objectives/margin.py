@@ -61,12 +61,13 @@ def feasible(problem: Problem, session: Session) -> Draft:
 
 def search_space(variables: Variables, session: Session) -> FeasibleSet:
     """The weights that a search may choose among, with the `margin` design as a member."""
-    problem, brief = variables.problem, session.share(START_SHARE)
-    member = first_network(Variables.of(problem), session, sparing=not problem.encoder)
-    if not problem.encoder:
-        member = margin_design(member, session.share(START_SHARE)).point
-    elif not problem.spec.chooses_connections:  # otherwise the connections are the trained ones
-        member = raise_margin(member, brief)[0]
+    problem = variables.problem
+    if problem.encoder and problem.spec.objective == "recall":  # on the connections it has trained
+        first = first_network(Variables.of(problem), session, sparing=False)
+        member = raise_margin(first.on(first.support()), session.share(START_SHARE))[0]
+    else:
+        first = first_network(Variables.of(problem), session)
+        member = margin_design(first, session.share(START_SHARE)).point
     least = wanted_margin(variables) or KEPT_MARGIN * member.margin
     # Under an absolute tolerance, self-feedback that is merely allowed can cost a neuron too much.
     wider = member.on(variables)
