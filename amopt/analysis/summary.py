@@ -13,12 +13,16 @@ from amopt.runtime.threads import running
 
 RUNS, CELLS = 500, 50_000  # the most runs, and the most neurons in all of them, at an effort of 1
 COUNT_WORK = 1e6  # partial states of an exact count
+WIDEST = 32  # neurons that it must remember at a time
 
 
 @running()
 def quick_count(network: Network, spec: Spec | None, effort: float = 1.0) -> Count:
     seed, runs = (spec or Spec()).seed, _runs(network, effort)
-    fixed = count_or_search(counter(network), network, COUNT_WORK * effort, runs, seed)
+    counting = counter(network)
+    # Neurons that hold their own states rule few partial states out, so a wide count would fail.
+    is_hopeless = counting.width > WIDEST and len(network.self_feedback) == network.n
+    fixed = count_or_search(counting, network, COUNT_WORK * effort * (not is_hopeless), runs, seed)
     return spurious(network, fixed)
 
 

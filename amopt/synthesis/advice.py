@@ -61,6 +61,8 @@ def advice(network: Network, rate: RecallPoint, spent: float) -> Advice | None:
             if not session.budget.timed_out:
                 tried = _trial(Problem.of(network.memories, changed), session)
                 found += [Advice(change, tried)] * (not session.budget.timed_out)
+        if found and found[-1].recall.recall.value > rate.ceiling.value - FAR_BELOW:
+            break  # no other change could do much better
     best = max(found, key=lambda tried: tried.recall.recall.value, default=None)
     return best if best and best.recall.recall.value >= rate.recall.value + WORTH_IT else None
 
@@ -68,7 +70,8 @@ def advice(network: Network, rate: RecallPoint, spent: float) -> Advice | None:
 def _trial(problem: Problem, session: Session) -> RecallPoint:
     work = min(TRIAL_WORK * max(1, problem.patterns.n / 50), 5 * TRIAL_WORK)
     if problem.spec.hidden:
-        return quick_recall(encoder(problem, session.at_most(2 * work)), problem.spec, EFFORT)
+        work = min(2 * work * max(1, problem.spec.hidden_count / 40), 10 * TRIAL_WORK)
+        return quick_recall(encoder(problem, session.at_most(work)), problem.spec, EFFORT)
     member = find_member(Inequalities.of(Variables.of(problem)), session.at_most(TRIAL_SECONDS / 2))
     kept = problem.spec.min_margin or KEPT_MARGIN * member.margin * member.variables.unit
     feasible = FeasibleSet.around(member, kept / member.variables.unit, session.at_most(work))
@@ -89,11 +92,11 @@ def _changes(network: Network, spec: Spec) -> Iterator[dict[str, Any]]:
         yield {"grid_radius": 2 * spec.grid_radius + 1}
     if spec.max_fan_in is not None:
         yield {"max_fan_in": 2 * spec.max_fan_in + 1}
-    if not spec.graded:
-        cleared = {name: None for name in ("states", "tie") if spec.given(name)}
-        yield {"dynamics": "cnn", **cleared}
     if spec.group and not spec.bridges:
         yield {"group": None, **NO_GROUPS}
     yield {"hidden": max(count, network.n // 2), "layered": True}
+    if not spec.graded:
+        cleared = {name: None for name in ("states", "tie") if spec.given(name)}
+        yield {"dynamics": "cnn", **cleared}
     if spec.objective != "recall" and (spec.graded or spec.symmetric):  # these pay most for margin
         yield {}
