@@ -1,6 +1,7 @@
 """Census, counting and recall, beside other ways to do them."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import biodivine_aeon as aeon
@@ -12,6 +13,8 @@ import amopt
 from amopt.analysis.census import census
 from amopt.analysis.counting import Elimination
 
+design = partial(amopt.design, objective="margin")
+
 
 def beside(name, other, theirs, ours):
     row(name, other, theirs, ours, f"{theirs / ours:.1f}x")
@@ -19,14 +22,14 @@ def beside(name, other, theirs, ours):
 
 def main():
     header("job", "beside", "their s", "amopt, s", "speed-up")
-    network = amopt.design(random_patterns(5, 24), symmetric=True, bits=8, time_limit=1).network
+    network = design(random_patterns(5, 24), symmetric=True, bits=8, time_limit=1).network
     found, ours = timed(lambda: census(network))
     sizes, theirs = timed(lambda: numpy_census(network.weights, network.bias))
     assert sorted(sizes) == sorted(found.sizes[found.lengths == 1])
     beside("census of 24 neurons", "NumPy", theirs, ours)
 
     with tempfile.TemporaryDirectory() as name:
-        folder, grid = Path(name), amopt.design(random_patterns(4, 8, 8), grid_radius=1).network
+        folder, grid = Path(name), design(random_patterns(4, 8, 8), grid_radius=1).network
         amopt.export(grid, folder / "n.bnet")
         model = aeon.BooleanNetwork.from_file(str(folder / "n.bnet")).infer_valid_graph()
         count, ours = timed(lambda: Elimination.of(grid).count())
@@ -53,6 +56,6 @@ def main():
             ("30 neurons", (6, 30), {}),
             ("12×12 grid", (4, 12, 12), {"grid_radius": 1}),
         ]:
-            amopt.design(random_patterns(*shape), **options).network.save(folder / "n.npz")
+            design(random_patterns(*shape), **options).network.save(folder / "n.npz")
             facts, seconds, memory = whole_command("analyze", folder / "n.npz", "--exact")
             row(name, f"{facts['fixed_points']:,}", seconds, memory)

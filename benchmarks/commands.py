@@ -44,6 +44,7 @@ def main():
             timed(lambda: amopt.frontier(MODELS / "font8x8.txt"))[1],
         )
         sweep = ["sweep", MODELS / "fixed5x7.txt", "--vary", "count=11..30", "--vary", "seed=0..9"]
+        sweep += ["--objective", "margin"]
         cores = sorted(os.sched_getaffinity(0))
         for count in (1, 2):
             os.sched_setaffinity(0, cores[:count])

@@ -16,7 +16,8 @@ def case(m, *shape, radius=None):
     mask = grid_mask(shape, radius).toarray() if radius else np.ones((n, n), bool)
     np.fill_diagonal(mask, False)
     size = f"{shape[0]}×{shape[1]}, radius {radius}" if radius else f"dense, {n} neurons"
-    return f"{size}, {m} patterns", patterns, mask, {"grid_radius": radius, "self_feedback": "none"}
+    options = {"grid_radius": radius, "self_feedback": "none", "objective": "margin"}
+    return f"{size}, {m} patterns", patterns, mask, options
 
 
 def independent(name, patterns, mask, options):

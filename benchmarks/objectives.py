@@ -1,27 +1,13 @@
 """What the searches reach within their default time."""
 
-import numpy as np
-from sklearn.datasets import load_digits
+from data import digits, rate
 from timing import MODELS, header, random_patterns, row, timed
 
 import amopt
 from amopt.synthesis.rules import RULES
 
 
-def digits(count):
-    images = np.where(load_digits().images > 7, 1, -1)
-    return images[np.sort(np.unique(images, axis=0, return_index=True)[1])[:count]]
-
-
 def recall(name, patterns, flips, **options):
-    def rate(network):
-        probes, source = amopt.noisy_probes(patterns, flips, 4000, seed=99)
-        return float(
-            np.mean(
-                network.recall(probes, max_steps=None if network.graded else 200).reached == source
-            )
-        )
-
     result, seconds = timed(
         lambda: amopt.design(patterns, objective="recall", flips=flips, **options)
     )
@@ -38,7 +24,7 @@ def recall(name, patterns, flips, **options):
         options or "",
         f"{flips:.0%}",
         peer,
-        f"{rate(result.network):.3f}",
+        f"{rate(result.network, flips):.3f}",
         f"{ceiling:.2f}",
         seconds,
     )
@@ -52,7 +38,7 @@ def main():
         ("quadrants.toml", {}),
         ("letters5x5.txt", {}),
     ]:
-        plain = amopt.analyze(amopt.design(MODELS / name).network).fixed_points
+        plain = amopt.analyze(amopt.design(MODELS / name, objective="margin").network).fixed_points
         result = amopt.design(MODELS / name, objective="spurious", **options)
         count, purity = amopt.analyze(result.network).fixed_points, result.purity
         floor = len(result.network.patterns) + purity.forced

@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-SECTIONS = ("design", "scale", "analysis", "objectives", "commands")
+SECTIONS = ("design", "scale", "analysis", "default", "objectives", "hidden", "commands")
 
 if __name__ == "__main__":
     for section in sys.argv[1:] or SECTIONS:

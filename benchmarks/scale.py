@@ -1,6 +1,7 @@
 """Large designs, each as one whole command."""
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,19 @@ CASES = [
 
 
 def main():
-    header("patterns", "options", "status", "margin / bound", "s", "GB")
+    header("patterns", "options", "objective", "status", "margin / bound", "recall", "s", "GB")
     with tempfile.TemporaryDirectory() as folder:
-        for shape, flags in CASES:
+        for (shape, flags), objective in product(CASES, ("margin", "balanced")):
             np.save(file := Path(folder, "p.npy"), random_patterns(*shape))
             facts, seconds, memory = whole_command(
-                "design", file, *flags.split(), "-o", Path(folder, "n.npz")
+                "design",
+                file,
+                *flags.split(),
+                "--objective",
+                objective,
+                "-o",
+                Path(folder, "n.npz"),
             )
             size = f"{shape[0]} of {'×'.join(map(str, shape[1:]))}"
-            row(size, flags, facts["status"], facts["margin"] / facts["bound"], seconds, memory)
+            share = facts["margin"] / facts["bound"]
+            row(size, flags, objective, facts["status"], share, facts["recall"], seconds, memory)
