@@ -22,9 +22,10 @@ CLASSES = {
     "CoreKeywords": ([], [settings.CoreOptions]),
     "DesignKeywords": (
         ["LoadKeywords", "ReadKeywords", "CoreKeywords"],
-        [Spec, settings.RunOptions],
+        [Spec, settings.StepOptions, settings.RunOptions],
     ),
     "CompareKeywords": (["DesignKeywords"], [settings.CompareOptions]),
+    "WiringKeywords": (["DesignKeywords"], [settings.WiringOptions]),
     "RunKeywords": (["LoadKeywords", "CoreKeywords"], [settings.RecallOptions]),
     "RecallKeywords": (["RunKeywords", "ReadKeywords"], []),
     "DamagedRecallKeywords": (["RecallKeywords"], [settings.DamageOptions]),

@@ -12,6 +12,7 @@ from .api import report as report
 from .api import rule as rule
 from .api import trajectory as trajectory
 from .api import verify as verify
+from .api import wirings as wirings
 from .decomposition.joins import joint_states as joint_states
 from .errors import Infeasible as Infeasible
 from .errors import InputError as InputError

@@ -25,6 +25,7 @@ from amopt.keywords import (
     ExportKeywords,
     LoadKeywords,
     RecallKeywords,
+    WiringKeywords,
 )
 from amopt.model.network import Network
 from amopt.model.options import shows_keywords
@@ -36,6 +37,7 @@ from amopt.model.settings import (
     DecomposeOptions,
     ExportOptions,
     ReadOptions,
+    WiringOptions,
 )
 from amopt.model.spec import Kind, Spec
 from amopt.runtime.threads import running
@@ -46,20 +48,22 @@ if TYPE_CHECKING:
     from amopt.decomposition.search import Decomposition
     from amopt.synthesis.akar_sezer import Method, OverlapDesign
     from amopt.synthesis.result import Result
+    from amopt.synthesis.wirings import Wirings
 
 
 @shows_keywords
-def design(patterns: Any, **options: Unpack[DesignKeywords]) -> "Result":
+def design(patterns: Any = None, **options: Unpack[DesignKeywords]) -> "Result":
     """Design a network that stores the patterns with the largest margin, and recalls them well.
 
     Parameters
     ----------
     patterns
         An (m, n) or (m, rows, columns) array of 0/1 or ±1, Patterns, or the path of a pattern file
-        or a model file.
+        or a model file. These are the fixed points, which a `sequence` or `cycle` can do without.
     **options
         The fields of `Spec`, such as grid_radius, mask, symmetric or max_weight. They override a
-        model file's.
+        model file's. `sequence` and `cycle` take states in order, in any form that patterns take,
+        or a list of several.
 
     Raises
     ------
@@ -203,6 +207,28 @@ def decompose(patterns: Any, **options: Unpack[DecomposeKeywords]) -> "Decomposi
     model = Model.of(patterns, **ReadOptions.take(options))
     settings = DecomposeOptions.parse(**options)
     return decompose(model.read_patterns(settings.shape), settings)
+
+
+@shows_keywords
+def wirings(patterns: Any = None, **options: Unpack[WiringKeywords]) -> "Wirings":
+    """The connections that every network needs, and the sparsest wirings.
+
+    Parameters
+    ----------
+    patterns, **options
+        As for `design`; and most, how many wirings to list.
+
+    Examples
+    --------
+    >>> wirings(cycle=[[1, 1], [-1, 1], [-1, -1], [1, -1]]).needed
+    (Connection(source=0, target=1, sign=1), Connection(source=1, target=0, sign=-1))
+    """
+    from amopt.synthesis.wirings import wirings
+
+    most = WiringOptions.parse(**WiringOptions.take(options)).most
+    model = Model.of(patterns, **options)
+    with model.running():
+        return wirings(model.problem(), most)
 
 
 @shows_keywords

@@ -67,12 +67,18 @@ class DesignKeywords(LoadKeywords, ReadKeywords, CoreKeywords, total=False):
     gap: float | None
     time_limit: float | None
     seed: int | None
+    sequence: Any
+    cycle: Any
     cluster: str | None
 
 
 class CompareKeywords(DesignKeywords, total=False):
     methods: Any
     solvers: bool | None
+
+
+class WiringKeywords(DesignKeywords, total=False):
+    most: int | None
 
 
 class RunKeywords(LoadKeywords, CoreKeywords, total=False):

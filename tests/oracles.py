@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 MODELS = Path(__file__).parent.parent / "models"
 
 
-def design(patterns, **options):
+def design(patterns=None, **options):
     """`amopt.design` with the objective `margin`, whose answer the oracles know, as its default."""
     import amopt
 
@@ -79,10 +79,11 @@ def margin(network):
     weights, n = network.weights - np.eye(len(network.bias)) * network.graded, network.n
     on = network.patterns @ weights[n:, :n].T + network.bias[n:] > 0
     states = np.c_[network.patterns, np.where(on, 1, 0 if network.states == "binary" else -1)]
+    targets = np.c_[network.memories.goals, states[:, n:]]
     return min(
-        (1 if x[i] > 0 else -1) * (weights[i] @ x + network.bias[i])
-        for x in states
-        for i in range(len(x))
+        (1 if y[i] > 0 else -1) * (weights[i] @ x + network.bias[i])
+        for x, y in zip(states, targets, strict=True)
+        for i in range(len(x) * y[:n].any())
     )
 
 

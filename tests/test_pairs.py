@@ -51,6 +51,7 @@ CHOICES = [
     {"weight_error": 0.1},
     {"solver": "clarabel"},
     {"hidden": 2},
+    {"cycle": [[-1, 1, 1, 1, 1, 1], [1, -1, -1, 1, -1, 1]]},
     {"hidden": 5, "layered": True},
 ]
 
@@ -70,6 +71,7 @@ REFUSED = [
     ({"fixed", "max_group"}, "the structure forbids"),
     ({"fixed", "group"}, "the structure forbids"),
     ({"fixed", "tile"}, "the structure forbids"),
+    ({"cycle", "dynamics"}, "needs `dynamics` hopfield"),
     ({"fixed", "layered"}, "the structure forbids"),
     ({"self_feedback", "layered"}, "has no `self_feedback`"),
 ]
@@ -85,8 +87,8 @@ def test_a_pair_of_options(a, b, tmp_path):
     except amopt.InputError as refusal:
         assert any(names <= options.keys() and word in str(refusal) for names, word in REFUSED)
     except amopt.Infeasible as failure:
-        # A neuron can always hold its own state, unless that is forbidden.
-        assert options.get("self_feedback") == "none"
+        # A neuron can always hold its own state, unless that is forbidden or it must move on.
+        assert options.get("self_feedback") == "none" or "cycle" in options
         assert failure.conflict.patterns
     else:
         result.network.save(tmp_path / "net.npz")

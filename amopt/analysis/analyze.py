@@ -63,6 +63,10 @@ class Analysis(Shown):
         return self.attractors.cycles.value
 
     @property
+    def spurious_cycles(self) -> int:
+        return self.attractors.spurious_cycles.value
+
+    @property
     def stable_equilibria(self) -> int | None:
         """For a graded network: its binary memories, and those with unsaturated neurons."""
         others = self.attractors.unsaturated

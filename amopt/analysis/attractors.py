@@ -8,14 +8,15 @@ import numpy as np
 from amopt.analysis import census as censuses
 from amopt.analysis import equilibria
 from amopt.analysis.counting import Counter, TooLarge, counter
-from amopt.analysis.recall import reached_patterns, run
+from amopt.analysis.recall import reached_patterns
 from amopt.analysis.sampling import Share, affordable
 from amopt.analysis.search import find_fixed_points
-from amopt.analysis.verify import kept
+from amopt.analysis.verify import followed, kept
 from amopt.dynamics.base import FIXED, Ending
 from amopt.errors import InputError
 from amopt.model.network import Network
-from amopt.model.patterns import bits, distinct_rows, find_rows
+from amopt.model.patterns import bits, distinct_rows
+from amopt.model.sequences import wanted_attractors
 from amopt.model.settings import AnalyzeOptions
 from amopt.runtime.progress import report
 from amopt.words import large
@@ -52,7 +53,10 @@ class Attractors:
     unsaturated
         For a graded network, its other stable equilibria.
     shares
-        For each pattern, the share of all corners that end in it.
+        For each pattern, the share of all corners that end in it. A wanted cycle's share stands
+        at its first state.
+    spurious_cycles
+        The cycles that are not wanted.
     basins_by
         "census" is exact; "corners" simulates each one; "sample" simulates random ones.
     """
@@ -62,6 +66,7 @@ class Attractors:
     cycles: Count
     shares: tuple[Share, ...]
     basins_by: Method
+    spurious_cycles: Count
     unsaturated: Count | None = None
     census: censuses.Census | None = field(default=None, repr=False)
 
@@ -70,9 +75,16 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
     small = network.n <= censuses.most_neurons(network)
     if small and not network.graded and options.exact is not False:
         census = censuses.census(network)
-        shares = tuple(Share.exact(size / 2**network.n) for size in census.basins.tolist())
+        sizes, held = census.basins, _held_cycles(network)
+        for rows in held:
+            codes = network.memories.on[rows] @ (1 << np.arange(network.n))
+            sizes[rows[0]] = census.sizes[np.isin(census.codes, codes)].sum()
+        shares = tuple(Share.exact(size / 2**network.n) for size in sizes.tolist())
         fixed, cycles = Count(census.fixed_points, True), Count(census.cycles, True)
-        return Attractors(fixed, spurious(network, fixed), cycles, shares, "census", None, census)
+        stray = Count(census.cycles - len(held), True)
+        return Attractors(
+            fixed, spurious(network, fixed), cycles, shares, "census", stray, None, census
+        )
 
     listable = equilibria.diagonal_rules_out(network) or network.size <= equilibria.MAX_NEURONS
     rng = np.random.default_rng(options.seed)
@@ -83,8 +95,10 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
     every = network.n <= ALL_CORNERS and options.exact is not False
     on = rng.random((samples, network.n)) < 0.5
     on = bits(np.arange(2**network.n), network.n) if every else on
-    end = run(network, 2.0 * on - 1, options.model_copy(update={"update": None}))
-    cycles, unsaturated = Count(*network.system.count_cycles(end, network.symmetric)), None
+    end = network.system.run(2.0 * on - 1, options.model_copy(update={"update": None}))
+    elsewhere = Ending(*(column[reached_patterns(network, end) < 0] for column in end))
+    stray = Count(*network.system.count_cycles(elsewhere, network.symmetric))
+    cycles, unsaturated = stray._replace(value=stray.value + len(_held_cycles(network))), None
     if network.graded and listable:
         unsaturated = Count(len(equilibria.unsaturated_equilibria(network)), True)
     elif network.graded:
@@ -93,7 +107,7 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
     if every:
         shares = tuple(Share.exact(share.value) for share in shares)
     method: Method = "corners" if every else "sample"
-    return Attractors(fixed, spurious(network, fixed), cycles, shares, method, unsaturated)
+    return Attractors(fixed, spurious(network, fixed), cycles, shares, method, stray, unsaturated)
 
 
 def spurious(network: Network, fixed: Count) -> Count:
@@ -138,10 +152,22 @@ def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Ge
 def _shares(network: Network, end: Ending) -> tuple[Share, ...]:
     on = network.memories.on
     hits = np.bincount(reached_patterns(network, end) + 1, minlength=len(on) + 1)[1:]
+    hits, attracts = hits[network.memories.first_rows], kept(network)
+    for rows in _held_cycles(network):
+        hits[rows[0]], attracts[rows[0]] = hits[rows].sum(), True
     return tuple(
-        Share.of(count, len(end.kind)) if is_fixed else Share.exact(0)
-        for count, is_fixed in zip(hits[find_rows(on, on)], kept(network), strict=True)
+        Share.of(count, len(end.kind)) if is_end else Share.exact(0)
+        for count, is_end in zip(hits, attracts, strict=True)
     )
+
+
+def _held_cycles(network: Network) -> list[list[int]]:
+    """The rows of each wanted cycle that the network follows."""
+    if not network.memories.has_steps:
+        return []
+    follows = followed(network)
+    wanted = wanted_attractors(network.memories)
+    return [rows for rows in wanted if len(rows) > 1 and follows[rows].all()]
 
 
 def _unsaturated_ends(network: Network, end: Ending) -> int:

@@ -48,7 +48,7 @@ def guaranteed_margin(network: Network, problem: Problem) -> float:
     sizes = abs(sparse.csr_array(network.weights))
     cells = sizes != 0 if problem.spec.chooses_connections else (sizes != 0) + problem.live_links
     loss = abs(network.corners.values) @ (share * sizes + amount * cells).T
-    margins = network.signed_fields(network.corners.values)
+    margins = network.signed_fields(network.corners.values, network.corners.goals)
     return float((margins - loss).min())
 
 

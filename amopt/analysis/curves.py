@@ -8,7 +8,9 @@ import numpy as np
 from amopt.analysis.noise import Faults, noisy_probes, true_level
 from amopt.analysis.recall import reached_patterns, run
 from amopt.analysis.sampling import Share
+from amopt.dynamics.base import Ending
 from amopt.model.network import Network
+from amopt.model.sequences import ahead
 from amopt.model.settings import RecallOptions
 from amopt.model.structure import padded_rows
 from amopt.runtime.progress import report
@@ -61,10 +63,10 @@ def recall_point(
 ) -> RecallPoint:
     """The probes depend on the patterns and the seed alone, so networks compare on equal terms."""
     rng = np.random.default_rng(options.seed)
-    rows = rng.permutation(network.memories.distinct)
+    rows = rng.permutation(network.memories.asked)
     patterns = network.memories[rows]
     probes, source = noisy_probes(patterns, level, samples, noise, rng)
-    hits = patterns_reached(network, probes, options, faults) == rows[source]
+    hits = recalled(network, probes, (np.arange(samples), rows[source]), options, faults)
     nearest = nearest_patterns(probes, patterns.signs)
     lookup = nearest[np.arange(samples), source] / nearest.sum(axis=1)  # a tie is a fair guess
     rate = Share.of(hits.sum(), samples)
@@ -76,15 +78,28 @@ def recall_point(
     )
 
 
-def patterns_reached(
-    network: Network, probes: Array, options: RecallOptions, faults: Faults | None = None
+def recalled(
+    network: Network,
+    probes: Array,
+    wanted: tuple[Array, ...],
+    options: RecallOptions,
+    faults: Faults | None = None,
 ) -> Array:
-    """The pattern that each probe ends in, or -1. With `faults`, each few get a faulty copy."""
-    if not faults:
-        return reached_patterns(network, run(network, probes, options))
-    rng, firsts = np.random.default_rng([options.seed, 2]), range(0, len(probes), PROBES_A_COPY)
-    few = (probes[first : first + PROBES_A_COPY] for first in firsts)
-    return np.concatenate([patterns_reached(faults.copy(rng), own, options) for own in few])
+    """Whether each probe ends in a pattern that is `wanted`, or in step with the sequence from it.
+
+    `wanted` is probes and patterns, in pairs. With `faults`, each few probes get a faulty copy.
+    """
+    rng, few = np.random.default_rng([options.seed, 2]), PROBES_A_COPY if faults else len(probes)
+    ends = [
+        run(faults.copy(rng) if faults else network, probes[first : first + few], options)
+        for first in range(0, len(probes), few)
+    ]
+    end, (probe, row) = Ending(*map(np.concatenate, zip(*ends, strict=True))), wanted
+    reached, due = (
+        reached_patterns(network, end)[probe],
+        ahead(network.memories, row, end.steps[probe]),
+    )
+    return np.bincount(probe, (reached == due) & (reached >= 0), len(probes)) > 0
 
 
 def nearest_patterns(probes: Array, signs: Array) -> Array:
@@ -103,10 +118,9 @@ def repaired_flips(network: Network) -> Array:
     gates = network.system.gates
     columns, weights = padded_rows(gates.weights[:, : network.n])
     radii = []
-    for on in network.corners.on:
-        sign = np.where(on, 1.0, -1.0)
+    for on, sign in zip(network.corners.on, network.corners.goals, strict=True):
         margin = sign * (gates.weights @ on.astype(float) + gates.offset)
-        harm = (sign[:, None] * weights * sign[columns]).clip(min=0)
+        harm = (sign[:, None] * weights * np.where(on, 1, -1)[columns]).clip(min=0)
         worst = np.cumsum(np.sort(harm, axis=1)[:, ::-1], axis=1)
         breaks = (worst >= margin[:, None]).any(axis=0)
         radii.append(-1 if margin.min() <= 0 else breaks.argmax() if breaks.any() else network.n)

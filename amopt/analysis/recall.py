@@ -12,6 +12,7 @@ from amopt.dynamics.base import FIXED, Ending, Watch
 from amopt.errors import InputError
 from amopt.model.network import Network
 from amopt.model.patterns import find_rows, numbers, stray_value
+from amopt.model.sequences import ahead
 from amopt.model.settings import RecallOptions
 from amopt.model.shown import Shown
 from amopt.runtime.progress import logger
@@ -35,7 +36,8 @@ class Recall(Shown):
         For each probe: "pattern", "spurious" (another fixed point), "cycle", or "unsettled" if it
         was still moving at the last step.
     reached
-        For each probe, the row of `network.patterns` that it reached, or -1.
+        For each probe, the row of `network.patterns` that it reached, or -1. A run that is on a
+        sequence at its last step has reached that state, and its outcome is "pattern".
     steps
         For each probe, the updates, sweeps or integration steps that it took.
     periods
@@ -65,6 +67,14 @@ class Recall(Shown):
         """For each probe, the cells in which its last state is not that pattern's."""
         agreement = self._signs * self.network.memories.signs[self.nearest]
         return [np.flatnonzero(row < 1 - SATURATED).tolist() for row in agreement]
+
+    @property
+    def came_back(self) -> Array | None:
+        """With `sources`: which probes ended in their own pattern, or in step with a sequence."""
+        if self.sources is None:
+            return None
+        due = ahead(self.network.memories, self.sources, self.steps)
+        return (self.reached == due) & (self.reached >= 0) & (self.sources >= 0)
 
     @property
     def _signs(self) -> Array:
@@ -117,10 +127,12 @@ def trajectory(network: Network, probe: Any, **options: Any) -> Trajectory:
 def run(network: Network, start: Array, options: RecallOptions, watch: Watch = None) -> Ending:
     """Run (k, n) bipolar states under the network's own dynamics."""
     check_fits(network, options)
-    return network.system.run(start, options, watch)
+    return network.playback.run(start, options, watch)
 
 
 def check_fits(network: Network, options: RecallOptions) -> None:
+    if options.update == "async" and network.memories.has_steps:
+        raise InputError("a sequence needs `update` sync: a step changes all the neurons at once")
     for owner, kind in KINDS.items():
         for name in set(kind.options) - set(network.system.options):
             if getattr(options, name) is not None:
@@ -130,8 +142,9 @@ def check_fits(network: Network, options: RecallOptions) -> None:
 
 
 def reached_patterns(network: Network, end: Ending) -> Array:
-    """The pattern at which each run came to rest, or -1."""
-    at_corner = (end.kind == FIXED) & (abs(end.states) > 1 - SATURATED).all(axis=1)
+    """The pattern at which each run came to rest, or the step that it was on; or -1."""
+    counts = (end.kind == FIXED) | network.memories.has_steps
+    at_corner = counts & (abs(end.states) > 1 - SATURATED).all(axis=1)
     return np.where(at_corner, find_rows(end.states > 0, network.memories.on), -1)
 
 

@@ -102,7 +102,7 @@ def worst_case(network: Network | FilePath) -> Perturbation:
     check = verify(network := Network.of(network))
     pattern, i = check.weakest
     x = network.corners.values[pattern]
-    push = -(1 if x[i] > 0 else -1) * max(check.margin, 0) * (network.decay[i] or 1.0)
+    push = -network.corners.goals[pattern, i] * max(check.margin, 0) * (network.decay[i] or 1.0)
     row = sparse.csr_array(network.weights[[i]]).indices
     heard = row[x[row] != 0]
     if not len(heard):
@@ -129,7 +129,7 @@ def monte_carlo_yield(
         return YieldPoint(weight_error, relative, stuck, Share.of(good, trials))
     weights = faults.weights
     batch = max(1, 2**21 // (weights.nnz + network.patterns.size))
-    signs, good = network.memories.signs.T, 0
+    signs, good = network.memories.goals.T, 0
     for first in range(0, trials, batch):
         report("building faulty copies", first, trials)
         values = faults.draw(min(batch, trials - first), rng)
@@ -139,7 +139,7 @@ def monte_carlo_yield(
         copies = sparse.csr_array((values.ravel(), columns, ends), shape=(len(values) * n, n))
         copies = copies.toarray() if 8 * weights.nnz > n * n else copies
         fields = (copies @ network.patterns.T.astype(float)).reshape(len(values), n, -1)
-        margins = signs * (fields + network.bias[:, None])
+        margins = np.where(signs, signs * (fields + network.bias[:, None]), np.inf)
         good += (
             (margins > (network.decay + network.system.rounding)[:, None]).all(axis=(1, 2)).sum()
         )

@@ -43,7 +43,7 @@ class Verification(Shown):
     @property
     def tied(self) -> tuple[int, ...]:
         """Those of the lost patterns that the tie rule alone keeps as fixed points."""
-        return tuple(k for k in np.flatnonzero(kept(self.network)).tolist() if k in self.lost)
+        return tuple(k for k in np.flatnonzero(followed(self.network)).tolist() if k in self.lost)
 
     @property
     def weakest(self) -> tuple[int, int]:
@@ -59,14 +59,14 @@ def verify(network: Network) -> Verification:
     >>> verify(Network([[0, 2], [1, 0]], [0, 0], [[1, 1]]))
     Verification(stored=True, margin=1.0)
     """
-    margins = margins_at(network, network.corners.values)
+    margins = margins_at(network, network.corners.values, network.corners.goals)
     margin = significant(margins.min()) + 0.0
     return Verification(margin > 0, margin, margins, network)
 
 
-def margins_at(network: Network, states: Array) -> Array:
-    """Each neuron's margin in each row of `states`."""
-    margins = network.signed_fields(states)
+def margins_at(network: Network, states: Array, goals: Array | None = None) -> Array:
+    """Each neuron's margin in each row of `states`, on its way to `goals` or else staying."""
+    margins = network.signed_fields(states, goals)
     margins[abs(margins) <= network.system.rounding] = 0.0
     return margins / network.decay if network.graded else margins
 
@@ -74,6 +74,12 @@ def margins_at(network: Network, states: Array) -> Array:
 def significant(figure: float) -> float:
     """A sum of weights without its last digits, which are rounding error: 15, not 14.99…98."""
     return float(f"{figure:.13g}")
+
+
+def followed(network: Network) -> Array:
+    """Which patterns lead where they should: to themselves, or on along a sequence."""
+    memories = network.memories
+    return (network.system.gates.all_at_once(memories.on) == (memories.goals > 0)).all(axis=1)
 
 
 def kept(network: Network) -> Array:

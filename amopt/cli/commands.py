@@ -16,6 +16,7 @@ from amopt.views import design as design_views
 from amopt.views import groups as group_views
 from amopt.views import recall as recall_views
 from amopt.views.studies import profile_lines, study_lines
+from amopt.views.wirings import wiring_facts, wiring_lines
 
 EXIT = {"infeasible": 3, "unknown": 4}
 
@@ -28,7 +29,7 @@ class Reply(NamedTuple):
     code: int = 0
 
 
-def design(input: list[str], output: str | None = None, **options: Any) -> Reply:
+def design(input: Sequence[str] = (), output: str | None = None, **options: Any) -> Reply:
     from amopt.synthesis.design import design
 
     model, problem = _problem(input, output, options)
@@ -77,7 +78,16 @@ def decompose(input: list[str], **options: Any) -> Reply:
     )
 
 
-def rule(name: str, input: list[str], output: str | None = None, **options: Any) -> Reply:
+def wirings(input: Sequence[str] = (), **options: Any) -> Reply:
+    try:
+        found = api.wirings(list(input), **options)
+    except NoNetwork as failure:
+        options.pop("most", None)
+        return _failure(failure, _problem(input, None, options)[1])
+    return Reply(lambda: wiring_facts(found), lambda: wiring_lines(found))
+
+
+def rule(name: str, input: Sequence[str] = (), output: str | None = None, **options: Any) -> Reply:
     from amopt.analysis.compliance import broken_limits
     from amopt.synthesis.design import with_groups
     from amopt.synthesis.rules import apply_rule, check_rule_options
@@ -99,8 +109,8 @@ def rule(name: str, input: list[str], output: str | None = None, **options: Any)
     )
 
 
-def compare(inputs: list[str], **options: Any) -> Reply:
-    study = compare_studies(inputs if len(inputs) > 1 else inputs[0], **options)
+def compare(inputs: Sequence[str] = (), **options: Any) -> Reply:
+    study = compare_studies(inputs if len(inputs) > 1 else next(iter(inputs), None), **options)
     profile = study.profiles if len(inputs) > 1 else []
     return Reply(
         lambda: {"rows": study.rows} | ({"profiles": profile} if profile else {}),
@@ -109,11 +119,11 @@ def compare(inputs: list[str], **options: Any) -> Reply:
 
 
 def sweep(
-    input: list[str], output: str | None = None, vary: Sequence[str] = (), **options: Any
+    input: Sequence[str] = (), output: str | None = None, vary: Sequence[str] = (), **options: Any
 ) -> Reply:
     from amopt.studies.sweeps import parse_axes, run_sweep
 
-    study = run_sweep(Model.of(input, **options), parse_axes(vary), output)
+    study = run_sweep(Model.of(list(input), **options), parse_axes(vary), output)
     return Reply(lambda: {"rows": study.rows}, lambda: study_lines(study.rows, study.title))
 
 
@@ -133,9 +143,9 @@ def examples(folder: str) -> Reply:
 
 
 def _problem(
-    input: list[str], output: str | None, options: dict[str, Any]
+    input: Sequence[str], output: str | None, options: dict[str, Any]
 ) -> tuple[Model, Problem]:
-    model = Model.of(input, **options)
+    model = Model.of(list(input), **options)
     problem = model.problem()
     if output:
         check_output(output, ".npz", model.files)

@@ -16,7 +16,9 @@ from amopt.model.settings import (
     ReadOptions,
     RecallOptions,
     RunOptions,
+    StepOptions,
     SweepOptions,
+    WiringOptions,
 )
 from amopt.model.spec import Kind, Spec
 
@@ -44,7 +46,7 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
     "design": (
         "find a network that stores and recalls the patterns",
         [INPUT],
-        [Spec, RunOptions, ReadOptions],
+        [Spec, StepOptions, RunOptions, ReadOptions],
         "NET.npz",
     ),
     "verify": ("recompute a network's margin from its weights", [NET], [Kind], ""),
@@ -66,22 +68,28 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
         [DecomposeOptions, ReadOptions],
         "",
     ),
+    "wirings": (
+        "find the connections that every network needs, and the sparsest wirings",
+        [INPUT],
+        [WiringOptions, Spec, StepOptions, RunOptions, ReadOptions],
+        "",
+    ),
     "rule": (
         "apply a published rule, and verify it",
         [RULE, INPUT],
-        [Spec, RunOptions, ReadOptions],
+        [Spec, StepOptions, RunOptions, ReadOptions],
         "NET.npz",
     ),
     "compare": (
         "set methods side by side",
         [INPUTS],
-        [CompareOptions, Spec, RunOptions, ReadOptions],
+        [CompareOptions, Spec, StepOptions, RunOptions, ReadOptions],
         "",
     ),
     "sweep": (
         "design at every combination of some options",
         [INPUT],
-        [SweepOptions, Spec, RunOptions, ReadOptions],
+        [SweepOptions, Spec, StepOptions, RunOptions, ReadOptions],
         "TABLE.csv",
     ),
     "report": (
@@ -123,7 +131,7 @@ def parse(arguments: list[str]) -> dict[str, Any]:
         )
         for metavar, meaning in positionals:
             several = (
-                {"nargs": "*" if metavar == "PROBES" else "+"}
+                {"nargs": "*" if metavar == "PROBES" or StepOptions in option_sets else "+"}
                 if metavar in SEVERAL
                 else dict[str, Any]()
             )

@@ -63,8 +63,9 @@ class TwoLayers(Surrogate):
 
         errors, later, coding = np.empty_like(soft), None, F(0.5 if self.binary else 1)
         for t in reversed(range(self.steps)):
-            own, slope = soft[t, :n] - targets, 1 - np.square(soft[t])
-            own /= F(self.FORGIVEN) - np.einsum("np,np->p", own, targets) / 2
+            goal = targets[t] if targets.ndim == 3 else targets
+            own, slope = (soft[t, :n] - goal) * abs(goal[:1]), 1 - np.square(soft[t])
+            own /= F(self.FORGIVEN) - np.einsum("np,np->p", own, goal) / 2
             if later is not None:
                 own += later * slope[:n] * (1 if held is None else ~held)
             errors[t, :n] = own * gains[0]
@@ -74,13 +75,13 @@ class TwoLayers(Surrogate):
                 later = matmul(up.T, errors[t, n:]) * coding + (0 if first else heard[:n])
         return errors
 
-    def margins(self, table: Matrix, signs: Array) -> Array:
-        """For each bipolar pattern, its least distance from a visible neuron's threshold."""
+    def margins(self, table: Matrix, signs: Array, goals: Array) -> Array:
+        """For each bipolar state, how far the visible neurons are at least on their goals' side."""
         n, table = self.n, table.astype(F)
         inputs = np.zeros((table.shape[1], len(signs)), F)
         inputs[:n], inputs[-1] = self._coded(signs.T), 1
         inputs[n:-1] = self._coded(np.sign(matmul(table[n:], inputs)))
-        return (signs.T * matmul(table[:n], inputs) * self._gain(table[:n, :-1], 1)).min(axis=0)
+        return (goals.T * matmul(table[:n], inputs) * self._gain(table[:n, :-1], 1)).min(axis=0)
 
     def _gain(self, weights: Matrix, slope: float) -> Array:
         sizes = np.sqrt((weights * weights).sum(axis=1))[:, None]

@@ -20,7 +20,7 @@ CLIPPING = 4.0  # no probe's gradient counts for more than this times the upper 
 
 
 class Batch(NamedTuple):
-    """Bipolar probes with 0 for unknown cells, and where they should end.
+    """Bipolar probes with 0 for unknown cells, and where they should be after each step.
 
     The cells that are `held` keep their values for the first half of the steps, and `field_errors`
     are added to the fields at every step.
@@ -130,9 +130,11 @@ class StraightThrough(OneLayer):
                 self._set(inputs[t + 1, :-1], soft[t])
             if held is not None and t < holding:
                 np.copyto(inputs[t + 1, :-1], inputs[0, :-1], where=held)
+        targets = np.broadcast_to(targets, soft.shape)
         errors = soft - targets
+        errors *= abs(targets[:, :1])  # nothing is asked past the end of a sequence
         errors[0] = 0  # one step is not expected to finish the job
-        wrong = -np.einsum("tnp,np->tp", errors, targets)[:, None] / 2
+        wrong = -np.einsum("tnp,tnp->tp", errors, targets)[:, None] / 2
         errors *= (wrong + F(max(len(probes) / self.FORGIVEN, 1) ** 2)) ** -2
         back = table.T * F(self.DAMPING / (2 if self.binary else 1))
         for t in reversed(range(self.steps - 1)):

@@ -41,6 +41,8 @@ def as_mat(network: Network) -> bytes:
     file = io.BytesIO()
     arrays = {"weights": network.weights, "bias": network.bias, "decay": network.decay}
     arrays["patterns"] = network.patterns.astype(float)
+    if network.memories.has_steps:
+        arrays["targets"] = network.memories.goals.astype(float)
     savemat(file, arrays | _kind(network), oned_as="column")
     return file.getvalue()
 

@@ -20,7 +20,7 @@ def fingerprint(thing: Any) -> str:
         options = {name: _plain(value) for name, value in thing.spec}
         patterns = thing.patterns
         thing = patterns.values.tobytes(), repr((str(patterns), patterns.labels)), options
-        thing += (_release(),)
+        thing += (patterns.goals.tobytes(), _release())
     return str(digest(thing))
 
 

@@ -13,13 +13,13 @@ from amopt.io.files import about, replacing
 from amopt.keywords import LoadKeywords
 from amopt.model.network import Network
 from amopt.model.options import shows_keywords
-from amopt.model.patterns import Patterns
+from amopt.model.patterns import Patterns, numbers
 from amopt.model.settings import RunOptions
 from amopt.model.spec import Kind, Spec
 from amopt.typedefs import Array, FilePath, Matrix
 from amopt.words import listed
 
-FORMAT = 2  # 1 has no hidden neurons and fewer options, and is read as it stands
+FORMAT = 2  # 1 has no hidden neurons or steps, and fewer options, and is read as it stands
 STATED = ("dynamics", "states", "tie")  # what a plain file may say of itself, as text
 COMPRESSED = ("data", "indices", "indptr")
 
@@ -30,6 +30,8 @@ def save(network: Network, path: FilePath) -> None:
     arrays |= _pack("weights", network.weights)
     header = {name: getattr(network, name) for name in Kind.model_fields}
     header |= {"labels": memories.labels, "names": memories.names, "spec": None}
+    if memories.has_steps:
+        arrays["targets"] = memories.targets
     arrays["hidden"] = np.array(network.hidden)
     if network.spec:
         options = {name: getattr(network.spec, name) for name in Spec.model_fields}
@@ -73,13 +75,16 @@ def unpack(arrays: dict[str, Array], **given: Any) -> Network:
         )
     count = np.ravel(arrays.get("hidden", 0))
     found["hidden"] = int(count[0]) if len(count) == 1 and count[0] in range(2**20) else count
+    if "targets" in arrays and (header or "dynamics" in arrays):  # as amopt writes them
+        targets = np.sign(numbers(arrays["targets"], "targets")).astype(np.int8)
+        found["patterns"] = replace(Patterns.of(found["patterns"]), targets=targets)
     if not header:
         words = {name: "".join(map(str, arrays.get(name, np.zeros(0)).ravel())) for name in STATED}
         given = {name: word for name, word in words.items() if word} | given
         return Network(**found, decay=arrays.get("decay", arrays.get("A")), **given)
     try:
         labels, names = tuple(header["labels"]), tuple(header["names"])
-        found["patterns"] = Patterns(Patterns.of(found["patterns"]).on, labels=labels, names=names)
+        found["patterns"] = replace(Patterns.of(found["patterns"]), labels=labels, names=names)
         kind = {name: header[name] for name in Kind.model_fields}
         saved = Network(**found, decay=arrays["decay"], spec=_spec(header, arrays), **kind)
     except (KeyError, TypeError, AttributeError):

@@ -44,6 +44,8 @@ def read(source: Any, wanted: str, array: str | None = None, shape: Shape | None
         if "header" not in arrays or wanted not in ("patterns", "probes"):
             return the_array(arrays, wanted, array)
         saved = unpack(arrays).memories
+        if saved.has_steps and wanted == "patterns":
+            raise InputError("this network holds sequences; give their own files")
         return Table(saved.values, saved.labels, saved.names, saved.shape)
     text = read_text(file)
     if wanted == "patterns" and not shape:  # refuse a table past the limit before it is split

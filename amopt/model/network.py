@@ -1,6 +1,6 @@
 """A Hopfield or cellular network, with the patterns that it is meant to store."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -9,8 +9,9 @@ from scipy import sparse
 
 from amopt.dynamics import KINDS
 from amopt.dynamics.base import Dynamics
+from amopt.dynamics.playback import Playback
 from amopt.errors import InputError
-from amopt.model.patterns import Patterns, numbers
+from amopt.model.patterns import Patterns, find_rows, numbers
 from amopt.model.shown import Shown
 from amopt.model.spec import Kind, Spec
 from amopt.typedefs import Array, DynamicsName, FilePath, Matrix, Shape, States, Tie
@@ -32,7 +33,8 @@ class Network(Shown):
         W and b of x ← step(Wx + b), or T and I of ẋ = −Ax + T sat(x) + I. The weights of a
         large sparse network are a SciPy sparse array.
     patterns
-        (m, n), in the coding `states`. `memories` has them with their labels and shape.
+        (m, n), in the coding `states`. `memories` has them with their labels and shape. The
+        states of sequences follow the fixed points, and `memories.following` says where each leads.
     decay
         The diagonal of A for a cellular network (default 1); zeros for a Hopfield network.
     hidden
@@ -141,9 +143,26 @@ class Network(Shown):
         """The W of the inequalities: T − A, or the weights themselves."""
         return self.system.linear
 
-    def signed_fields(self, states: Array) -> Array:
-        """σ · (Wx + b) for each row x of corners, over all the neurons."""
-        return np.where(states > 0, 1, -1) * self.system.fields(states.astype(float)) - self.decay
+    @property
+    def playback(self) -> Dynamics:
+        """The system as it runs probes: with sequences, a run stops where one ends."""
+        memories, system = self.memories, self.system
+        if not memories.has_steps:
+            return system
+        is_last = np.append(memories.following < 0, False)
+        parts = {part.name: getattr(system, part.name) for part in fields(system)}
+        return Playback(**parts, is_last=lambda on: is_last[find_rows(on, memories.on)])
+
+    def signed_fields(self, states: Array, goals: Array | None = None) -> Array:
+        """σ · (Wx + b) for each row x of corners, over all the neurons.
+
+        σ is `goals`, or else the signs of x. Where it is zero nothing is asked, which gives
+        infinity.
+        """
+        signs = np.where(states > 0, 1, -1) if goals is None else goals
+        return np.where(
+            signs, signs * self.system.fields(states.astype(float)) - self.decay, np.inf
+        )
 
     def recall(self, probes: Any = None, **options: "Unpack[DamagedRecallKeywords]") -> "Recall":
         """Run probes under the network's dynamics; see `amopt.recall`."""

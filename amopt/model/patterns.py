@@ -32,6 +32,8 @@ class Patterns(Shown):
         The rows and columns of a pattern as a picture, if it is one.
     labels, names
         The patterns' labels and the neurons' names, or empty.
+    targets
+        With sequences, (m, n): the ±1 state that each row leads to, or zeros if nothing is asked.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Patterns(Shown):
     shape: Shape | None = None
     labels: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
+    targets: Array | None = None
 
     def __post_init__(self) -> None:
         check_size(len(self), self.n)
@@ -54,6 +57,8 @@ class Patterns(Shown):
                 f"`shape` {rows}x{columns} has {rows * columns} cells, "
                 f"and the patterns have {self.n}"
             )
+        if self.targets is not None and self.targets.shape != self.on.shape:
+            raise InputError("give one target for each pattern")
         if len(self.labels) not in (0, len(self)) or len(self.names) not in (0, self.n):
             raise InputError("give one label for each pattern and one name for each neuron")
 
@@ -90,6 +95,36 @@ class Patterns(Shown):
         """The rows in which a pattern appears for the first time."""
         return np.sort(np.unique(row_keys(self.on), return_index=True)[1])
 
+    @property
+    def has_steps(self) -> bool:
+        return self.targets is not None
+
+    @property
+    def goals(self) -> Array:
+        """`targets`, or for fixed points the patterns' own signs."""
+        return self.signs if self.targets is None else self.targets
+
+    @cached_property
+    def first_rows(self) -> Array:
+        """For each row, the first one with the same state."""
+        return find_rows(self.on, self.on)
+
+    @cached_property
+    def following(self) -> Array:
+        """For each row, the first row with the state that it leads to, or -1."""
+        following, asked = np.full(len(self), -1), self.goals.any(axis=1)
+        following[self.first_rows[asked]] = find_rows(self.goals[asked] > 0, self.on)
+        return following[self.first_rows]
+
+    @cached_property
+    def asked(self) -> Array:
+        """The rows in which a fixed point or a step is asked for the first time."""
+        if self.targets is None:
+            return self.distinct
+        rows = np.flatnonzero(self.targets.any(axis=1))
+        keys = row_keys(np.hstack([self.on, self.targets > 0])[rows])
+        return rows[np.sort(np.unique(keys, return_index=True)[1])]
+
     def coded(self, states: States | None = None, shape: Shape | None = None) -> "Patterns":
         """The same patterns in another coding, or laid on a grid."""
         if shape and self.shape and shape != self.shape:
@@ -102,20 +137,29 @@ class Patterns(Shown):
     def at(self, neurons: Any) -> "Patterns":
         """What some neurons see of the patterns."""
         names = tuple(self.names[i] for i in neurons) if self.names else ()
-        return replace(self, on=self.on[:, list(neurons)], shape=None, names=names)
+        targets = None if self.targets is None else self.targets[:, list(neurons)]
+        return replace(self, on=self.on[:, list(neurons)], shape=None, names=names, targets=targets)
 
     def lengthened(self, codes: Array) -> "Patterns":
         """Each pattern followed by its hidden code, as booleans."""
         if not (hidden := codes.shape[1]):
             return self
         names = self.names and (*self.names, *(f"hidden{k}" for k in range(hidden)))
-        return replace(self, on=np.hstack([self.on, codes]), shape=None, names=names)
+        on, targets = np.hstack([self.on, codes]), self.targets
+        if targets is not None:  # within a step, the hidden neurons take the code of its start
+            targets = np.hstack([targets, np.where(codes, 1, -1) * abs(targets[:, :1])])
+        return replace(self, on=on, shape=None, names=names, targets=targets)
 
     def unique(self) -> "Patterns":
         return self[self.distinct]
 
     def fitted(self, kind: Kind) -> "Patterns":
         """The same patterns as a network of that kind holds them."""
+        if kind.graded and self.has_steps:
+            raise InputError(
+                f"a `sequence` or `cycle` needs `dynamics` hopfield: a {kind.dynamics} neuron "
+                "is designed to hold its state, and glides from one to another instead of stepping"
+            )
         return self.coded("bipolar" if kind.graded else kind.states, kind.shape)
 
     def label(self, pattern: int) -> str:
@@ -161,7 +205,8 @@ class Patterns(Shown):
         if isinstance(rows, int | np.integer | tuple):
             return self.values[rows]
         labels = tuple(np.array(self.labels)[rows].tolist()) if self.labels else ()
-        return replace(self, on=self.on[rows], labels=labels)
+        targets = None if self.targets is None else self.targets[rows]
+        return replace(self, on=self.on[rows], labels=labels, targets=targets)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.values, dtype=dtype)
@@ -170,6 +215,11 @@ class Patterns(Shown):
         grid = f" ({self.shape[0]}x{self.shape[1]})" if self.shape else ""
         repeats = f", {len(self.distinct)} distinct" if len(self.distinct) < len(self) else ""
         size = f"{counted(len(self), 'pattern')} of {counted(self.n, 'neuron')}"
+        if self.has_steps:
+            fixed = int((self.goals == self.signs)[self.asked].all(axis=1).sum())
+            steps = counted(len(self.asked) - fixed, "step")
+            size = f"{counted(fixed, 'fixed point')} and {steps} of {counted(self.n, 'neuron')}"
+            repeats = ""
         return f"{size}{grid}{repeats}, {self.states}"
 
     def __repr__(self) -> str:

@@ -89,9 +89,7 @@ class Problem:
 
     @cached_property
     def task(self) -> Task:
-        return Task.storage(
-            self.encoder.with_codes(self.patterns) if self.encoder else self.patterns
-        )
+        return Task.of(self.encoder.with_codes(self.patterns) if self.encoder else self.patterns)
 
     def seconds(self, for_a_search: float) -> float | None:
         """The time limit. By default, large hidden layers get longer."""

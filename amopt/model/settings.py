@@ -1,8 +1,9 @@
 """The options of the commands that run or examine a network."""
 
+from collections.abc import Sized
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from amopt.errors import InputError
 from amopt.model.options import Amounts, Options, ShapeOption, Shares, Words, like, option
@@ -40,6 +41,32 @@ class ReadOptions(Options):
         None, "A-Z0-9", "which glyphs or labelled patterns (default: all)"
     )
     empty: float | None = option(None, "X", "the value of a cell that was left empty")
+
+
+class StepOptions(Options):
+    """States that must follow one another, beside the fixed points."""
+
+    sequence: tuple[Any, ...] = option(
+        (), "FILE", "each row leads to the next in one step; repeat it for more sequences"
+    )
+    cycle: tuple[Any, ...] = option((), "FILE", "the same, and the last row leads to the first")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_several(cls, given: Any) -> Any:
+        """A list of rows is one sequence, and a list of anything else is several."""
+        is_list = isinstance(given, list | tuple)
+        first = given[0] if is_list and given else None
+        is_row = getattr(first, "ndim", 0) == 1 or (
+            isinstance(first, list | tuple) and not any(isinstance(x, Sized) for x in first)
+        )
+        return tuple(given) if is_list and not is_row else (given,)
+
+
+class WiringOptions(Options):
+    """How many to list."""
+
+    most: int = option(5, "N", "list up to this many of the sparsest wirings", ge=1, le=10_000)
 
 
 class RecallOptions(Options):

@@ -239,8 +239,6 @@ class Spec(Kind):
                 raise ValueError(f"`{name}` needs `{needed[0]}`")
         if self.layered and (self.self_feedback == "free" or self.hidden == 0):
             raise ValueError("`layered` has no `self_feedback`, and at least one `hidden` neuron")
-        if self.objective == "sparsest" and not self.min_margin:
-            raise ValueError("`objective` sparsest needs `min_margin`, the margin to keep")
         if self.whole and max(self.weight_bound, self.bias_bound) > 2**16:
             raise ValueError("whole weights and biases go up to 65,536; lower `max_weight`")
         if self.way_out == "connections":

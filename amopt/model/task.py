@@ -23,7 +23,7 @@ class Task:
     pattern: Array
 
     @classmethod
-    def storage(cls, patterns: Patterns) -> "Task":
-        """Each distinct pattern asks for itself."""
-        on = patterns.on[patterns.distinct]
-        return cls(on, on, patterns.distinct)
+    def of(cls, patterns: Patterns) -> "Task":
+        """Each distinct pattern asks for itself, and each step of a sequence for the next."""
+        rows = patterns.asked
+        return cls(patterns.on[rows], patterns.goals[rows] > 0, rows)

@@ -80,7 +80,7 @@ class Inequalities:
         """These rows, then those of neurons with self-feedback with their own bit flipped."""
         variables = self.variables
         again = np.flatnonzero(np.isin(self.neuron, variables.feedback))
-        if not len(again):
+        if not len(again) or variables.problem.patterns.has_steps:  # there it may have to change
             return self
         both = self.take(np.concatenate([np.arange(len(self)), again]))
         flipped = (variables.problem.patterns.states == "binary") - self.own[again]

@@ -48,6 +48,20 @@ class Cardinality:
         builder.add_rows("count", builder.parts, [(total, one), (builder.used, -prices)], 0.0)
 
 
+@dataclass(frozen=True, eq=False)
+class OtherSupport:
+    """Each part must leave out a variable of each of these masks."""
+
+    masks: tuple[Array, ...]
+
+    def write(self, builder: Builder) -> None:
+        each = picker(np.searchsorted(builder.parts, builder.part), len(builder.parts)).T
+        for mask in self.masks:
+            counts = each @ diagonal(1.0 * mask[builder.variables])
+            terms = [(builder.used, -counts)]
+            builder.add_rows("other", builder.parts, terms, 1 - counts.sum(axis=1))
+
+
 @dataclass(frozen=True)
 class MarginCap:
     """No margin above this is wanted, so a MILP may stop when it gets there."""

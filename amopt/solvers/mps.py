@@ -52,7 +52,7 @@ def as_mps(variables: Variables) -> bytes:
 def _row_names(rows: Inequalities) -> list[str]:
     patterns = rows.variables.problem.patterns
     labels = [re.sub(r"\W", "_", label, flags=re.ASCII)[:40] for label in patterns.labels]
-    kinds = [f"pattern{k}" + (f"_{labels[k]}" if labels else "") for k in patterns.distinct]
+    kinds = [f"pattern{k}" + (f"_{labels[k]}" if labels else "") for k in patterns.asked]
     return [f"neuron{i}_{kinds[s]}" for i, s in zip(rows.neuron, rows.state, strict=True)]
 
 

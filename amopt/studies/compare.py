@@ -13,7 +13,7 @@ from amopt.studies.table import Study
 
 
 @shows_keywords
-def compare(patterns: Any, **options: Unpack[CompareKeywords]) -> Study:
+def compare(patterns: Any = None, **options: Unpack[CompareKeywords]) -> Study:
     """Run the published rules and amopt's objectives on one problem, or each solver.
 
     Parameters

@@ -38,7 +38,7 @@ Ladder = Iterator[tuple[int, Sparse]]  # a structure's parameter, and its links
 
 @shows_keywords
 def frontier(
-    patterns: Any,
+    patterns: Any = None,
     points: int = 12,
     by: str | Sequence[str] = "fan_in",
     **options: Unpack[DesignKeywords],

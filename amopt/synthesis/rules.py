@@ -199,6 +199,8 @@ def apply_rule(name: str, problem: Problem) -> Network:
     if key not in RULES:
         raise InputError(f"there is no rule {name!r}; choose {listed(RULES, 'or')}")
     check_rule_size(problem.patterns)
+    if problem.patterns.has_steps:
+        raise InputError("the published rules store fixed points, and no `sequence` or `cycle`")
     problem = problem.with_hidden(0)
     network, spec = RULES[key](problem), problem.spec
     if network.graded:

@@ -7,6 +7,7 @@ import numpy as np
 from amopt.analysis.analyze import Analysis
 from amopt.analysis.attractors import Count
 from amopt.analysis.equilibria import diagonal_rules_out
+from amopt.model.sequences import wanted_attractors
 from amopt.typedefs import CELL_NOISES
 from amopt.views.design import LEVELS, Rows, count_text, damage, network_rows, verification_facts
 from amopt.views.drawing import table
@@ -33,6 +34,7 @@ def analysis_facts(analysis: Analysis) -> dict[str, Any]:
         "basins": analysis.basins if analysis.network.n <= 1000 else [None] * len(found.shares),
         "basin_shares": found.shares,
         "basins_exact": found.basins_by == "census",
+        "spurious_cycles": analysis.spurious_cycles,
         "cycles_exact": found.cycles.exact,
         "stable_equilibria_exact": found.unsaturated and found.unsaturated.exact and analysis.exact,
         "basins_by_distance": census and census.by_distance,
@@ -75,7 +77,9 @@ def summary_rows(analysis: Analysis) -> Rows:
     if found.census and found.cycles.value:
         lengths = np.unique(found.census.lengths)
         cycles += f", of length {listed(lengths[lengths > 1], most=6) or 'unknown'}"
-    rows += [("cycles", cycles), ("convergence", analysis.convergence)]
+    rows.append(("cycles", cycles))
+    rows += [("spurious cycles", count_text(found.spurious_cycles))] * network.memories.has_steps
+    rows.append(("convergence", analysis.convergence))
     if verdict := analysis.guarantee:
         holds = "<" if verdict.guaranteed else "is not under"
         promise = "storage is guaranteed" if verdict.guaranteed else "there is no guarantee"
@@ -97,7 +101,13 @@ def pattern_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
         columns["flips repaired (proved)"] = [
             r if r >= 0 else "no fixed point" for r in analysis.repairs
         ]
-    return [tuple(columns), *zip(*columns.values(), strict=True)]
+    rows = list(zip(*columns.values(), strict=True))
+    if memories.has_steps:  # the states on the way have no basin
+        rows = [
+            (f"the cycle from {rows[k][0]}", *rows[k][1:]) if rest else rows[k]
+            for k, *rest in wanted_attractors(memories)
+        ]
+    return [tuple(columns), *rows]
 
 
 def curve_rows(analysis: Analysis) -> list[tuple[Any, ...]]:

@@ -79,6 +79,7 @@ def _recall(result: "Result") -> str:
             f"{spec.weight_error:.3g}" if not spec.relative else f"{100 * spec.weight_error:.3g}%"
         )
         text += f", under weight errors of {error}"
+    text += " fall into step" * result.network.memories.has_steps
     return (
         text
         if rate.high >= lookup.value

@@ -10,6 +10,7 @@ from amopt.views.design import network_rows, result_lines, verification_lines
 from amopt.views.drawing import picture, side_by_side, table
 from amopt.views.groups import decomposition_lines
 from amopt.views.recall import recall_lines
+from amopt.views.wirings import wiring_lines
 
 WIDTH = 110
 MOST_LINES = 90
@@ -33,6 +34,7 @@ LINES: dict[str, Callable[[Any], list[str]]] = {
     "Recall": lambda recall: recall_lines(recall, WIDTH),
     "Result": lambda result: result_lines(result, []),
     "Verification": verification_lines,
+    "Wirings": wiring_lines,
 }
 
 

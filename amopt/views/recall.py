@@ -53,10 +53,9 @@ def recall_lines(recall: Recall, width: int) -> list[str]:
     )
     tally = (f"{n:,} {ENDS.get(outcome, 'a pattern')}" for outcome, n in recall.counts.items() if n)
     lines += ["", f"{counted(count, 'probe')}: {', '.join(tally)}"]
-    if recall.sources is not None and (recall.sources >= 0).all():
-        lines.append(
-            f"{(recall.reached == recall.sources).sum():,} of {count:,} came back as themselves"
-        )
+    if (back := recall.came_back) is not None and np.min(np.asarray(recall.sources)) >= 0:
+        how = "in step" if network.memories.has_steps else "as themselves"
+        lines.append(f"{back.sum():,} of {count:,} came back {how}")
     return lines
 
 

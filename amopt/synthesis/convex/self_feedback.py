@@ -49,7 +49,7 @@ def store(rows: Inequalities, auto: bool, budget: Budget) -> Point:
         if rows.margins(values).min() <= ZERO_MARGIN:
             raise undecided(budget.timed_out)
 
-    kept = ~optional | (values > ZERO_MARGIN * rows.margins(values)[program.part])
+    kept = ~optional | (abs(values) > ZERO_MARGIN * rows.margins(values)[program.part])
     return Point(
         rows.on(variables.only(kept)) if kept[optional].any() else bare, values[kept]
     ).scaled()

@@ -8,6 +8,7 @@ import numpy as np
 
 from amopt.errors import Infeasible, NoNetwork, Unknown
 from amopt.model.network import Network
+from amopt.model.patterns import distinct_rows
 from amopt.model.problem import Problem
 from amopt.model.task import Task
 from amopt.programs.inequalities import Inequalities
@@ -16,8 +17,10 @@ from amopt.programs.variables import Variables
 from amopt.runtime.budget import product_work, spend
 from amopt.solvers.session import Session
 from amopt.synthesis.hidden.starts import own_neurons, spread_codes, start_values
+from amopt.synthesis.infeasible.explanation import explained
 from amopt.synthesis.objectives.recall.probes import RecallLoss
 from amopt.synthesis.objectives.recall.training import TRAINING_SHARE, schedule, two_layers
+from amopt.synthesis.result import Refuted
 from amopt.synthesis.search.feasible_set import WithinLimits
 from amopt.synthesis.search.loop import Candidate, descent, search
 from amopt.synthesis.search.member import first_network
@@ -43,7 +46,8 @@ class CodeLoss(RecallLoss):
         signs, count = self.signs, int(CLEAN * self.batch)
         if self._shown <= 0:
             spend(product_work(table.size * len(signs) / 2) + 1e-8 * signs.size + 1e-4)
-            short = (1 - two_layers(self.problem).margins(table, signs) / SAFE).clip(0, 2)
+            margins = two_layers(self.problem).margins(table, signs, self.patterns.goals)
+            short = (1 - margins / SAFE).clip(0, 2) * (self.patterns.following >= 0)
             self._care, self._shown = FADING * self._care + short**2, max(len(signs), 8 * count)
         odds = np.cumsum(self._care + np.full(len(signs), 0.01))
         self.clean = np.searchsorted(odds, odds[-1] * self.rng.random(count))
@@ -53,7 +57,13 @@ class CodeLoss(RecallLoss):
 
 def encoder(problem: Problem, session: Session) -> Network:
     """A network whose codes can be stored within the limits. Failing codes rule out no others."""
-    spec, count = problem.spec, len(problem.patterns.distinct)
+    spec, count = problem.spec, len(distinct_rows(problem.task.targets))
+    if len(distinct_rows(problem.task.states)) < len(problem.task.states) and not spec.way_out:
+        plain = problem.with_hidden(0)  # one state leads to two, whatever its code
+        try:
+            first_network(Variables.of(plain), session)
+        except Refuted as refuted:
+            raise explained(refuted, session) from None
     if spec.layered and not (spec.graded or spec.way_out) and spec.hidden_count < np.log2(count):
         raise Infeasible(
             f"the patterns need {count:,} different codes, and "
@@ -90,17 +100,22 @@ def trained_codes(
 ) -> Candidate[float]:
     """Weights within the limits that recall well. They may not yet store every pattern."""
     problem, budget = variables.problem, session.budget
-    signs, hidden = problem.patterns.unique().signs * 1.0, problem.spec.hidden_count
+    signs, hidden = np.where(problem.task.states, 1.0, -1.0), problem.spec.hidden_count
     loss = CodeLoss(problem, two_layers(problem), variables.unit, budget.work_left, rng)
 
     def run(values: Array, on: Array, effort: float, pace: float = 1) -> Candidate[float]:
-        rows = Inequalities.of(variables, Task(on, on, problem.patterns.distinct))
+        rows = Inequalities.of(variables, Task(on, on, problem.task.pattern))
         space = WithinLimits.near(Point(rows, values), session)
         plan = schedule(space, pace * values, loss.surrogate, "training hidden codes", effort)
         steps = descent(space, loss, values, plan, budget.share(effort * TRAINING_SHARE))
         return search(space, loss, steps, goal=lambda failures: failures == 0)
 
-    starts = [start_values(variables, make(signs, hidden, rng)) for make in _starts(problem)]
+    starts = [
+        start_values(
+            variables, make(signs, hidden, rng), problem.spec.layered or make is own_neurons
+        )
+        for make in _starts(problem)
+    ]
     if len(starts) == 1:
         return run(*starts[0], 1)
     spread, own = (run(*start, RACE_SHARE) for start in starts)
@@ -117,7 +132,7 @@ def _starts(problem: Problem) -> Iterator[Callable[[Array, int, np.random.Genera
     """Neurons of their own recall best where there are enough, but leave little margin."""
     spec = problem.spec
     yield spread_codes
-    if spec.hidden_count >= len(problem.patterns.distinct) and spec.objective in (
+    if spec.hidden_count >= len(problem.task.states) and spec.objective in (
         "balanced",
         "recall",
     ):

@@ -38,24 +38,25 @@ def own_neurons(signs: Array, hidden: int, rng: np.random.Generator) -> Array:
     return np.column_stack([chosen, -THRESHOLD * signs.shape[1] - (1 - THRESHOLD) * usual])
 
 
-def start_values(variables: Variables, encoding: Array) -> tuple[Array, Array]:
+def start_values(variables: Variables, encoding: Array, alone: bool) -> tuple[Array, Array]:
     """Values with these hidden rows, and visible ones that decode them by ridge regression.
 
-    Also returns the patterns with their codes, as booleans.
+    With `alone`, they hear only the hidden neurons. Also returns the states with their codes, as
+    booleans.
     """
     problem = variables.problem
-    patterns, n, size = problem.patterns.unique(), problem.patterns.n, variables.n
+    patterns, n, size = problem.patterns[problem.task.pattern], problem.patterns.n, variables.n
     on = np.hstack([patterns.on, patterns.signs @ encoding[:, :-1].T + encoding[:, -1] > 0])
     if patterns.states == "binary":
         encoding = np.column_stack(
             [2 * encoding[:, :-1], encoding[:, -1] - encoding[:, :-1].sum(1)]
         )
     inputs = variables.inputs(on)
-    heard = inputs * (np.arange(size + 1) >= n * problem.spec.layered)
-    gram = heard @ heard.T + RIDGE * (size - n * problem.spec.layered) * np.eye(len(heard))
+    heard = inputs * (np.arange(size + 1) >= n * alone)
+    gram = heard @ heard.T + RIDGE * (size - n * alone) * np.eye(len(heard))
     spend(product_work(len(gram) ** 2 * (len(gram) + 2 * size)))
-    dual = np.pad(np.linalg.solve(gram, patterns.signs), ((0, 0), (0, size - n)))
-    decoding = Tiles(variables, inputs).correlate(dual.T, inputs.T).take(variables.variable)
+    dual = np.pad(np.linalg.solve(gram, patterns.goals * 1.0), ((0, 0), (0, size - n)))
+    decoding = Tiles(variables, inputs).correlate(dual.T, heard.T).take(variables.variable)
     entries = np.where(
         variables.neuron < n,
         decoding,

@@ -62,6 +62,8 @@ def _reason(rows: Inequalities, limits: str, session: Session) -> str:
     problem, neurons = rows.variables.problem, np.unique(rows.neuron).tolist()
     given, patterns = problem.patterns, problem.task.pattern[np.unique(rows.state)].tolist()
     labels = [given.label(pattern) for pattern in patterns]
+    if len(patterns) == 2 and (given.on[patterns[0]] == given.on[patterns[1]]).all():
+        return f"{labels[0]} and {labels[1]} are the same state, and lead to different ones"
     who = given.place(neurons[0]) + ("," if given.shape else "")
     if len(neurons) > 1:
         who = f"neurons {listed(neurons)}, whose weights are tied,"

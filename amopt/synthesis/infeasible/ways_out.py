@@ -30,7 +30,7 @@ def fewer_patterns(problem: Problem, session: Session) -> tuple[Problem, Draft, 
     Some pattern of every conflict must go. If the fewest that touch all known conflicts leave
     patterns that can be stored, no subset is larger; otherwise there is a new conflict.
     """
-    rows = problem.patterns.distinct
+    rows = problem.patterns.asked
     conflicts: list[Array] = []
 
     def attempt(kept: Array) -> Draft | None:

@@ -1,6 +1,7 @@
 """Plots. Each takes `ax=`, returns it, and never calls `show`."""
 
 from amopt.views.plot.curves import basins, capacity, frontier, profiles, recall_curve, yield_curve
+from amopt.views.plot.graphs import raster, state_graph, wiring
 from amopt.views.plot.networks import (
     film,
     group_graph,
@@ -23,8 +24,11 @@ __all__ = [
     "mask",
     "patterns",
     "profiles",
+    "raster",
     "recall_curve",
     "spurious",
+    "state_graph",
     "weights",
+    "wiring",
     "yield_curve",
 ]

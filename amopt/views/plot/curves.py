@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from amopt.analysis.analyze import Analysis
 from amopt.analysis.sampling import Share
 from amopt.errors import InputError
+from amopt.model.sequences import wanted_attractors
 from amopt.typedefs import CELL_NOISES
 from amopt.views.design import LEVELS
 from amopt.views.plot.style import COLOURS, axes, framed, literal, looks
@@ -61,7 +62,7 @@ def yield_curve(analyses: Analyses, ax: Any = None) -> Any:
 def basins(analysis: Analysis, ax: Any = None) -> Any:
     """The share of all states that end in each pattern, and in none."""
     ax, memories, found = axes(ax, (7, 3.6)), analysis.network.memories, analysis.attractors
-    rows = memories.distinct
+    rows = [first for first, *_ in wanted_attractors(memories)] or [0]
     shares = [found.shares[k] for k in rows[:MOST_BARS]]
     errors = np.array([(s.value - s.low, s.high - s.value) for s in shares]).T.clip(min=0)
     sampled = found.basins_by == "sample"

@@ -4,6 +4,7 @@ import numpy as np
 
 from amopt.model.network import Network
 from amopt.model.patterns import bits
+from amopt.model.sequences import ahead
 from amopt.programs.variables import Variables
 from amopt.runtime.budget import spend
 from amopt.typedefs import Array
@@ -25,17 +26,21 @@ class Basins:
     """Minus the states that end in a nearest pattern, with nearer ones counting for more."""
 
     def __init__(self, variables: Variables, most_flips: int):
-        on, n = variables.problem.patterns.unique().on, variables.n
+        patterns, n = variables.problem.patterns, variables.n
+        rows, self.doublings = patterns.distinct, DOUBLINGS + patterns.has_steps
+        on = patterns.on[rows]
         states = bits(np.arange(2**n), n)
         distance = (states[:, None] != on).sum(axis=2)
         least = distance.min(axis=1)
         worth = np.where(
             least <= most_flips, 1 + NEAR_BONUS * FADE ** (least - 1.0).clip(min=0), FAR_WORTH
         )
+        nearest = distance == least[:, None]
+        if (moves := patterns.following[rows] != rows).any():  # far states should join a sequence
+            nearest[least > most_flips] = moves
+        due = ahead(patterns, rows, 2**self.doublings)[:, None] == rows
         # A last column stands for every other end.
-        self.gain = np.column_stack(
-            [(distance == least[:, None]) * worth[:, None], -ASTRAY * worth]
-        )
+        self.gain = np.column_stack([(nearest @ due) * worth[:, None], -ASTRAY * worth])
         self.pattern = np.full(2**n, len(on))
         self.pattern[on @ (1 << np.arange(n))] = np.arange(len(on))
         self.inputs = variables.inputs(states).T.astype(np.float32)
@@ -56,7 +61,7 @@ class Basins:
         fields = tables.reshape(count * n, -1).astype(np.float32) @ self.inputs
         on = (fields > -self.nudge).astype(np.float32).reshape(count, n, size)
         ends = (self.place @ on).astype(np.intp) + size * np.arange(count)[:, None]
-        for _ in range(DOUBLINGS):
+        for _ in range(self.doublings):
             ends = ends.take(ends)
         reached = self.pattern.take(ends & (size - 1))
         hits = self.gain.take(reached + kinds * np.arange(size)).sum(axis=1)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from amopt.analysis.curves import nearest_patterns, patterns_reached
+from amopt.analysis.curves import nearest_patterns, recalled
 from amopt.analysis.noise import Faults, damaged
 from amopt.dynamics.surrogates import Batch, F, Surrogate
 from amopt.model.network import Network
 from amopt.model.problem import Problem
+from amopt.model.sequences import ahead
 from amopt.model.settings import RecallOptions
 from amopt.runtime.budget import product_work, spend
 from amopt.typedefs import Array, Matrix
@@ -52,28 +53,36 @@ class RecallLoss:
     def gradient(self, table: Matrix, done: float) -> tuple[Array, Array]:
         probes, nearest = self._draw(self.batch)
         probes[: len(self.clean)], nearest[: len(self.clean)] = self.signs[self.clean], self.clean
-        targets, held = self.signs[nearest], None
+        targets, held = self.signs[nearest].T.copy(), None
         if self._hides:
             unknown = np.isnan(probes)
             probes[unknown], held = 0, (~unknown & unknown.any(axis=1, keepdims=True)).T.copy()
-        batch = Batch(probes.T.copy(), targets.T.copy(), held, self._field_errors(table))
+        if self.patterns.has_steps:
+            path = np.array(
+                [ahead(self.patterns, nearest, t + 1) for t in range(self.surrogate.steps)]
+            )
+            targets, held = (
+                (self.signs[path] * (path >= 0)[..., None]).transpose(0, 2, 1).copy(),
+                None,
+            )
+            spend(3e-5 * len(path) + 3e-9 * targets.size)
+        batch = Batch(probes.T.copy(), targets, held, self._field_errors(table))
         return self.surrogate.backpropagate(table, batch, done)
 
     def score(self, network: Network) -> float:
         """The share of a fixed set of probes that do not end in a nearest pattern."""
         if self._judged is None:
-            count = np.clip(JUDGING_SHARE * self.work / network.system.run_work, *JUDGED)
+            count = np.clip(JUDGING_SHARE * self.work / network.playback.run_work, *JUDGED)
             probes = self._draw(int(count))[0].astype(float)
             self._judged = probes, nearest_patterns(probes, self.signs)
         (probes, nearest), spec = self._judged, self.spec
         faults = Faults(network, spec.weight_error, spec.relative) if spec.weight_error else None
         options = RecallOptions(max_steps=network.system.usual_steps)
-        reached = patterns_reached(network, probes, options, faults)
-        return 1 - float(np.mean((reached >= 0) & nearest[np.arange(len(reached)), reached]))
+        return 1 - float(np.mean(recalled(network, probes, np.nonzero(nearest), options, faults)))
 
     def _draw(self, count: int) -> tuple[Array, Array]:
         """Probes, and for each a nearest pattern: its own, if that is one."""
-        source = self.patterns.distinct[self.rng.integers(len(self.patterns.distinct), size=count)]
+        source = self.patterns.asked[self.rng.integers(len(self.patterns.asked), size=count)]
         probes = self.signs[source] * self._damage[self.rng.integers(len(self._damage), size=count)]
         overlap = (np.nan_to_num(probes) if self._hides else probes) @ self.signs.T
         overlap[np.arange(count), source] += 1e-3

@@ -42,6 +42,7 @@ def trained(feasible: FeasibleSet, may_lose_margin: bool = False) -> Candidate[f
     loss = RecallLoss(variables.problem, surrogate, variables.unit, budget.work_left, rng)
     anneals = n <= basins.MAX_NEURONS and not (spec.graded or spec.hidden)
     anneals &= spec.noise == "flips" and not spec.weight_error
+    anneals &= bool((variables.problem.patterns.following >= 0).all())  # every run has an end
 
     plan = schedule(feasible, values, surrogate, "training for recall")
     # On random patterns a graded network's bare start, with less margin, is hard to beat.

@@ -55,7 +55,7 @@ def forced_states(problem: Problem) -> int | None:
     groups = {tuple(sorted((i, *inputs_of(links, i)))) for i in range(patterns.n)}
     if problem.spec.hidden:  # through them, a neuron may hear every other
         groups = {tuple(range(patterns.n))}
-    if len(groups) > JOINED_GROUPS:
+    if len(groups) > JOINED_GROUPS or patterns.has_steps:
         return None
     try:
         least = joint_states(patterns, sorted(groups), most=JOIN_ROWS)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from amopt.analysis import attractors
 from amopt.analysis.attractors import Count
 from amopt.analysis.census import census
 from amopt.analysis.counting import TooLarge, counter
@@ -80,7 +81,7 @@ def find_faults(network: Network, known: Moves, rng: np.random.Generator, count:
     most = affordable(network, SAMPLE, work=2e7)
     try:
         total, fixed = counter(network).states(most, COUNT_WORK if count else 0, rng)
-        spurious = Count(total - len(network.memories.distinct), True)
+        spurious = attractors.spurious(network, Count(total, True))
     except TooLarge:
         alive = known.states[gates.keep(known.states[:, :n]), :n]
         fixed = distinct_rows(np.vstack([find_fixed_points(network, most, rng), alive]))
@@ -91,15 +92,17 @@ def find_faults(network: Network, known: Moves, rng: np.random.Generator, count:
         return Faults(spurious, 0.0, Moves.of(gates, fixed, fixed), fixed[:0])
     if n <= CENSUS_UP_TO and not network.graded:
         found = census(network)
-        cycling = found.sizes[found.lengths > 1].sum() / 2**n
-        strays = on_cycles = bits(found.codes[found.lengths > 1], n)
+        astray = (found.lengths > 1) & (find_rows(bits(found.codes, n), network.memories.on) < 0)
+        cycling = found.sizes[astray].sum() / 2**n
+        strays = on_cycles = bits(found.codes[astray], n)
     else:  # always the same starts, so that networks compare on equal terms
         end = iterate(
             gates.all_at_once,
             np.random.default_rng(0).random((most // STRAY_WEIGHT, n)) < 0.5,
             RUN_STEPS,
         )
-        strays, on_cycles = end.states[end.kind >= CYCLE], end.states[end.kind == CYCLE]
+        kind = end.kind * (find_rows(end.states, network.memories.on) < 0)  # unless it is wanted
+        strays, on_cycles = end.states[kind >= CYCLE], end.states[kind == CYCLE]
         cycling = len(strays) / len(end.kind)
     # A cycle breaks at any of its steps, and some may be forced.
     along = [on_cycles]

@@ -85,11 +85,11 @@ class FaultLoss:
         counting them as half agreeing would reward weights that merely shrink.
         """
         variables, (states, targets) = self.variables, self.pool
-        on = variables.problem.task.states
-        nearest = on[((2.0 * self._strays - 1) @ (2.0 * on - 1).T).argmax(axis=1)]
+        on, wanted = variables.problem.task.states, variables.problem.task.targets
+        nearest = wanted[((2.0 * self._strays - 1) @ (2.0 * on - 1).T).argmax(axis=1)]
         code = variables.matrix(np.ones(len(variables)))[:, :-1]
         code.data = np.random.default_rng(0).integers(1, 2**38, code.nnz).astype(float)
-        forced = np.isin(code @ states.T + targets.T / 2, code @ on.T + on.T / 2)
+        forced = np.isin(code @ states.T + targets.T / 2, code @ on.T + wanted.T / 2)
         spend(5e-4 + 6e-8 * forced.size + product_work(code.nnz * len(states), True))
         inputs = variables.inputs(np.vstack([states, self._strays])).T.astype(F, order="C")
         signs = np.where(np.vstack([targets, nearest]).T, F(1), F(-1)).copy()
