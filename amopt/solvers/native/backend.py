@@ -26,6 +26,7 @@ QUICK_ROUNDS, QUICK_STEPS = 15, 4  # of a first attempt at the inequalities
 WARM_STEPS = 20  # of splitting, before an exact method
 ROUGH_ENOUGH = 1e-3  # a gap from which a first-order answer may stand
 MANY_ROWS = 24  # of one neuron, beyond which DAQP beats Newton's method on many neurons at once
+LONG_ROWS, WELL_CONDITIONED = 300, 15.0  # unless rows are that long, and their Gram matrix is so
 HIGHS_TERMS = 5e6  # the largest coupled program that HiGHS could finish in minutes
 
 
@@ -180,10 +181,20 @@ def _norm_single(program: Program, budget: Budget) -> Solution:
         todo = np.bincount(rows.part, errors > program.gap * scale, program.parts) > 0
     soft = np.bincount(rows.part, np.isfinite(program.price), program.parts) > 0
     many = np.bincount(rows.part, minlength=program.parts) > MANY_ROWS
+    many &= not _suits_newton(program)
     for method, parts in ((active_set, many & ~soft), (newton, soft | ~many)):
         if (todo & parts).any():
             todo &= ~method.finish(program, todo & parts, values, duals, EXACT * scale, budget)
     return _found(program, values, duals, ~todo)
+
+
+def _suits_newton(program: Program) -> bool:
+    """DAQP pays for the square of a row's length. Newton's method pays for correlated states."""
+    rows = program.rows
+    if rows.lengths.max(initial=0) < LONG_ROWS or len(rows.states) > rows.lengths.max():
+        return False
+    spectrum = np.linalg.eigvalsh(rows.states @ rows.states.T)
+    return bool(spectrum[-1] < WELL_CONDITIONED * spectrum[0])
 
 
 def _found(program: Program, values: Array, duals: Array, solved: Array) -> Solution:

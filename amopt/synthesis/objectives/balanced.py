@@ -9,6 +9,7 @@ from amopt.runtime.budget import TICKS, work_done
 from amopt.solvers.session import Session
 from amopt.synthesis.convex.margin import GAP_SHARE, SOLVER_TOLERANCE
 from amopt.synthesis.objectives.margin import MarginDesign, margin_design
+from amopt.synthesis.objectives.recall.probes import JUDGED
 from amopt.synthesis.objectives.recall.training import trained
 from amopt.synthesis.result import Draft
 from amopt.synthesis.search.feasible_set import FeasibleSet
@@ -20,6 +21,7 @@ CLEARLY_BETTER = 0.02  # by which training must win, since self-feedback adds fi
 # The work of training: this much up to 100 neurons, then in proportion, up to the most or to what
 # the margin design took.
 LEAST_WORK, MOST_WORK = 1.45, 4.0
+JUDGING = 0.5  # the share of that work which judging one network may take
 
 
 def balanced(problem: Problem, session: Session) -> Draft:
@@ -33,6 +35,11 @@ def balanced(problem: Problem, session: Session) -> Draft:
     if session.budget.exhausted:
         return draft._replace(notes=(*draft.notes, "`time_limit` left no work to train for recall"))
 
+    work = np.clip(LEAST_WORK * variables.n / 100, LEAST_WORK, max(MOST_WORK, 0.7 * spent))
+    if JUDGED[0] * draft.network.system.run_work > JUDGING * work:
+        note = "this network is too large to train by default; `objective` recall would"
+        return draft._replace(notes=(*draft.notes, note))
+
     # The Ising form of a symmetric Hopfield network has no place for self-feedback.
     is_ising = spec.symmetric and not spec.graded
     widest = (
@@ -40,7 +47,6 @@ def balanced(problem: Problem, session: Session) -> Draft:
         if is_ising
         else _with_free_feedback(plain, variables, session.at_most(spent / 2 + 0.3))
     )
-    work = np.clip(LEAST_WORK * variables.n / 100, LEAST_WORK, max(MOST_WORK, 0.7 * spent))
     kept = wanted_margin(variables) or max(plain.point.margin, _reachable(widest, session.gap))
     feasible = FeasibleSet.around(widest.point, kept, session.at_most(work))
     found = widest._replace(point=trained(feasible).point.on(widest.point.variables)).draft()

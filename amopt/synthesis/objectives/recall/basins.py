@@ -57,9 +57,9 @@ class Basins:
     def scores(self, tables: Array) -> Array:
         """`tables` holds [W | b] for each of many networks."""
         (count, n, _), size, kinds = tables.shape, len(self.pattern), self.gain.shape[1]
-        spend(6e-5 + count * size * (1.6e-8 + 2e-9 * n))
+        spend(6e-5 + count * size * (2.5e-8 + 2e-9 * n))
         fields = tables.reshape(count * n, -1).astype(np.float32) @ self.inputs
-        on = (fields > -self.nudge).astype(np.float32).reshape(count, n, size)
+        on = np.greater(fields, -self.nudge, out=fields).reshape(count, n, size)
         ends = (self.place @ on).astype(np.intp) + size * np.arange(count)[:, None]
         for _ in range(self.doublings):
             ends = ends.take(ends)
