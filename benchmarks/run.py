@@ -3,7 +3,16 @@
 import sys
 from importlib import import_module
 
-SECTIONS = ("design", "scale", "analysis", "default", "objectives", "hidden", "commands")
+SECTIONS = (
+    "design",
+    "scale",
+    "analysis",
+    "default",
+    "objectives",
+    "hidden",
+    "sequences",
+    "commands",
+)
 
 if __name__ == "__main__":
     for section in sys.argv[1:] or SECTIONS:
