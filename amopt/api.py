@@ -37,6 +37,7 @@ from amopt.model.settings import (
     DecomposeOptions,
     ExportOptions,
     ReadOptions,
+    StepOptions,
     WiringOptions,
 )
 from amopt.model.spec import Kind, Spec
@@ -255,7 +256,7 @@ def overlap_design(
     from amopt.synthesis.akar_sezer import overlap_design
 
     groups = Spec.parse(group=groups).group
-    given = Model.of(patterns).read_patterns()
+    given = Model.of(patterns, **StepOptions.take(options)).read_patterns()
     if callable(method) and options:
         raise InputError(f"a function as the method takes no options, such as {listed(options)}")
     if isinstance(method, str):

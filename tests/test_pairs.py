@@ -72,6 +72,7 @@ REFUSED = [
     ({"fixed", "group"}, "the structure forbids"),
     ({"fixed", "tile"}, "the structure forbids"),
     ({"cycle", "dynamics"}, "needs `dynamics` hopfield"),
+    ({"cycle", "max_group"}, "is for fixed points"),
     ({"fixed", "layered"}, "the structure forbids"),
     ({"self_feedback", "layered"}, "has no `self_feedback`"),
 ]

@@ -123,6 +123,27 @@ def test_recall_is_falling_into_step(kind):
     assert 0 < sum(expected) < 9
 
 
+def test_a_stuck_network_is_not_in_step():
+    cycle = oracles.design(cycle=[[1, 1, 1], [-1, -1, -1]]).network.memories
+    stuck = amopt.Network(np.zeros((3, 3)), -1, cycle)
+    assert not stuck.recall(flips=0.3).came_back.any()
+    assert amopt.analyze(stuck).spurious == 1
+
+
+def test_a_probe_may_reach_the_final_fixed_point_early():
+    network = oracles.design(sequence=[[1, 1], [1, -1], [-1, -1], [-1, -1]]).network
+    found = network.recall([[1, 1]] * 20, flips=0.5)
+    early = (found.probes == [1, -1]).all(axis=1)
+    assert early.any() and found.came_back[early].all()
+
+
+def test_a_way_out_keeps_the_states_that_its_steps_lead_to():
+    runs = [[[1, 1, 1], [1, 1, -1], [1, -1, -1], [-1, -1, -1]], [[1, 1, 1], [-1, 1, 1]]]
+    result = oracles.design(sequence=runs, way_out="patterns")
+    assert "3 of 4 steps" in result.notes[-1]
+    assert result.network.trajectory([1, 1, -1]).states.tolist() == runs[0][1:]
+
+
 def test_training_brings_a_cycle_back_into_step():
     cycle = np.random.default_rng(0).choice([-1, 1], (22, 40))
     trained = amopt.design(cycle=cycle, objective="recall", time_limit=1)
@@ -193,6 +214,7 @@ def test_commands_files_and_plots(cli, tmp_path, write):
         ({}, "give patterns"),
         ({"cycle": np.eye(3), "dynamics": "cnn"}, "needs `dynamics` hopfield"),
         ({"cycle": np.eye(3), "sequence": np.eye(4)}, "one size"),
+        ({"cycle": np.eye(3), "decompose": True}, "is for fixed points"),
         ({"sequence": [[1, 0, 1]]}, "at least two"),
     ],
 )

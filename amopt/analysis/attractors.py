@@ -111,7 +111,9 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
 
 
 def spurious(network: Network, fixed: Count) -> Count:
-    return Count(fixed.value - int(kept(network)[network.memories.distinct].sum()), fixed.exact)
+    rows, following = network.memories.distinct, network.memories.following
+    may_stay = (following[rows] == rows) | (following[rows] < 0)
+    return Count(fixed.value - int((kept(network)[rows] & may_stay).sum()), fixed.exact)
 
 
 def count_or_search(

@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from amopt.analysis.noise import Faults, noisy_probes, true_level
-from amopt.analysis.recall import reached_patterns, run
+from amopt.analysis.recall import in_step, reached_patterns, run
 from amopt.analysis.sampling import Share
-from amopt.dynamics.base import Ending
 from amopt.model.network import Network
-from amopt.model.sequences import ahead
 from amopt.model.settings import RecallOptions
 from amopt.model.structure import padded_rows
 from amopt.runtime.progress import report
@@ -90,16 +88,14 @@ def recalled(
     `wanted` is probes and patterns, in pairs. With `faults`, each few probes get a faulty copy.
     """
     rng, few = np.random.default_rng([options.seed, 2]), PROBES_A_COPY if faults else len(probes)
-    ends = [
-        run(faults.copy(rng) if faults else network, probes[first : first + few], options)
-        for first in range(0, len(probes), few)
-    ]
-    end, (probe, row) = Ending(*map(np.concatenate, zip(*ends, strict=True))), wanted
-    reached, due = (
-        reached_patterns(network, end)[probe],
-        ahead(network.memories, row, end.steps[probe]),
-    )
-    return np.bincount(probe, (reached == due) & (reached >= 0), len(probes)) > 0
+    (probe, row), hits = wanted, np.zeros(len(probes), bool)
+    for first in range(0, len(probes), few):
+        copy = faults.copy(rng) if faults else network
+        end = run(copy, probes[first : first + few], options)
+        own = (probe >= first) & (probe < first + few)
+        reached, at = reached_patterns(copy, end), probe[own] - first
+        hits[probe[own][in_step(copy, row[own], reached[at], end.steps[at])]] = True
+    return hits
 
 
 def nearest_patterns(probes: Array, signs: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from amopt.analysis.noise import damaged
+from amopt.analysis.verify import followed
 from amopt.dynamics import KINDS
 from amopt.dynamics.base import FIXED, Ending, Watch
 from amopt.errors import InputError
@@ -73,8 +74,7 @@ class Recall(Shown):
         """With `sources`: which probes ended in their own pattern, or in step with a sequence."""
         if self.sources is None:
             return None
-        due = ahead(self.network.memories, self.sources, self.steps)
-        return (self.reached == due) & (self.reached >= 0) & (self.sources >= 0)
+        return in_step(self.network, self.sources, self.reached, self.steps) & (self.sources >= 0)
 
     @property
     def _signs(self) -> Array:
@@ -146,6 +146,19 @@ def reached_patterns(network: Network, end: Ending) -> Array:
     counts = (end.kind == FIXED) | network.memories.has_steps
     at_corner = counts & (abs(end.states) > 1 - SATURATED).all(axis=1)
     return np.where(at_corner, find_rows(end.states > 0, network.memories.on), -1)
+
+
+def in_step(network: Network, sources: Array, reached: Array, steps: Array) -> Array:
+    """Whether runs that `reached` these rows are where their sources lead, and will stay so."""
+    memories = network.memories
+    if not memories.has_steps:
+        return np.asarray((reached == memories.first_rows[sources]) & (reached >= 0))
+    following = np.append(memories.following, -1)
+    strays = np.append(~followed(network) & memories.goals.any(axis=1), False)
+    jump, waits = following, len(memories) * (following[reached] == reached)  # at a fixed point
+    for _ in range(len(memories).bit_length()):
+        strays, jump = strays | strays[jump], jump[jump]
+    return (reached == ahead(memories, sources, steps + waits)) & (reached >= 0) & ~strays[reached]
 
 
 def _start(network: Network, probes: Any) -> Array:

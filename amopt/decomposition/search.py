@@ -12,6 +12,7 @@ from amopt.decomposition.greedy import greedy_split
 from amopt.decomposition.independence import Entropies, by_elimination, by_growth, by_merging
 from amopt.decomposition.joins import Joins, as_set, joint_states, members
 from amopt.model.patterns import Patterns
+from amopt.model.sequences import check_no_steps
 from amopt.model.settings import DecomposeOptions
 from amopt.model.shown import Shown
 from amopt.model.structure import group_mask
@@ -66,6 +67,7 @@ class Decomposition(Shown):
 
 def decompose(patterns: Patterns, options: DecomposeOptions) -> Decomposition:
     """The smallest join under `max_group`, or else the smallest groups that are exact."""
+    check_no_steps(patterns, "the search for groups")
     budget = Budget.of(options.time_limit or SEARCH_SECONDS)
     if options.shared_rows is not None:
         split = Decomposition.of(patterns, greedy_split(patterns, options.shared_rows, budget))

@@ -14,6 +14,7 @@ from amopt.io.images import dark
 from amopt.io.tables import Cells, Table, count_up, is_word
 from amopt.model.patterns import Patterns
 from amopt.model.ranges import BOUNDS, settled_table
+from amopt.model.structure import WrongSize
 from amopt.typedefs import Matrix
 
 
@@ -22,33 +23,37 @@ def read_square(source: Any, option: str, patterns: Patterns, hidden: int = 0) -
 
     It covers the patterns' neurons, or the hidden ones as well.
     """
-    if hidden:
-        with suppress(InputError):
+    with about(source):
+        try:
             return _read(source, option, patterns, hidden)
-    return _read(source, option, patterns.lengthened(np.zeros((len(patterns), hidden), bool)))
+        except InputError as error:
+            if hidden:
+                with suppress(WrongSize):
+                    codes = np.zeros((len(patterns), hidden), bool)
+                    return _read(source, option, patterns.lengthened(codes))
+            raise error
 
 
 def _read(source: Any, option: str, patterns: Patterns, hidden: int = 0) -> Matrix:
     n, suffix, links = patterns.n, suffix_of(source), None
-    with about(source):
-        found = Path(source) if suffix == ".graphml" else sources.read(source, option)
-        if isinstance(found, Path) or hasattr(found, "to_directed"):
-            links = edges.graph_edges(found, option, patterns)
-        elif isinstance(found, Table):  # a picture of the matrix
-            on = dark(found.values, None) if found.is_image else found.values > 0
-            found = on.reshape(-1, found.shape[1] if found.shape else 1)
-        elif isinstance(found, sources.Grid):
-            rows, empty = found.rows, np.nan if option in BOUNDS else None
-            if suffix == ".sif" or edges.are_edges(rows, patterns):
-                links = edges.listed_edges(rows, option, patterns, suffix == ".sif")
-            else:
-                rows = _with_gaps(rows, n) if option in BOUNDS else rows
-                found = _in_order(tables.parse(rows, empty, headed=found.headed), patterns)
-        if links is not None:
-            values = edges.entries(links, option, patterns)
-            found = np.full((n, n), np.nan) if option in BOUNDS else sparse.dok_array((n, n))
-            found[tuple(np.array(list(values), int).reshape(-1, 2).T)] = list(values.values())
-        return settled_table(found, option, n, hidden)
+    found = Path(source) if suffix == ".graphml" else sources.read(source, option)
+    if isinstance(found, Path) or hasattr(found, "to_directed"):
+        links = edges.graph_edges(found, option, patterns)
+    elif isinstance(found, Table):  # a picture of the matrix
+        on = dark(found.values, None) if found.is_image else found.values > 0
+        found = on.reshape(-1, found.shape[1] if found.shape else 1)
+    elif isinstance(found, sources.Grid):
+        rows, empty = found.rows, np.nan if option in BOUNDS else None
+        if suffix == ".sif" or edges.are_edges(rows, patterns):
+            links = edges.listed_edges(rows, option, patterns, suffix == ".sif")
+        else:
+            rows = _with_gaps(rows, n) if option in BOUNDS else rows
+            found = _in_order(tables.parse(rows, empty, headed=found.headed), patterns)
+    if links is not None:
+        values = edges.entries(links, option, patterns)
+        found = np.full((n, n), np.nan) if option in BOUNDS else sparse.dok_array((n, n))
+        found[tuple(np.array(list(values), int).reshape(-1, 2).T)] = list(values.values())
+    return settled_table(found, option, n, hidden)
 
 
 def _in_order(table: Table, patterns: Patterns) -> Matrix:

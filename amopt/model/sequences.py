@@ -1,12 +1,13 @@
 """Sequences and cycles as patterns that lead to one another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from amopt.errors import InputError
-from amopt.model.patterns import Patterns
+from amopt.model.patterns import Patterns, find_rows
 from amopt.typedefs import Array
 
 
@@ -45,6 +46,20 @@ def with_steps(fixed: Patterns | None, runs: Sequence[Run]) -> Patterns:
         first.names,
         np.vstack(targets).astype(np.int8),
     )
+
+
+def asking_only(patterns: Patterns, rows: Array) -> Patterns:
+    """These fixed points and steps, with the states that they lead to."""
+    if patterns.targets is None:
+        return patterns[rows]
+    asked = np.isin(np.arange(len(patterns)), rows)
+    kept = np.union1d(rows, find_rows(patterns.targets[rows] > 0, patterns.on))
+    return replace(patterns, targets=patterns.targets * asked[:, None])[kept[kept >= 0]]
+
+
+def check_no_steps(patterns: Patterns, what: str) -> None:
+    if patterns.has_steps:
+        raise InputError(f"{what} is for fixed points, and takes no `sequence` or `cycle`")
 
 
 def ahead(patterns: Patterns, rows: Array, steps: Array | int) -> Array:

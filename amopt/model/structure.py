@@ -12,6 +12,10 @@ from amopt.typedefs import Array, Matrix, Shape, Sparse
 from amopt.words import listed
 
 
+class WrongSize(InputError):
+    """A table that does not have a row and a column for each neuron."""
+
+
 def grid_mask(shape: Shape, radius: int, wrap: bool = False) -> Sparse:
     """Cells at most `radius` rows and columns apart: the neighbourhood of a cellular network.
 
@@ -108,7 +112,7 @@ def square_table(source: Any, n: int, what: str, hidden: int = 0) -> Sparse:
     if table.shape not in ((n, n), (size, size)):
         wider = f", or {size}x{size} with the hidden ones" * bool(hidden)
         shape = "x".join(map(str, table.shape))
-        raise InputError(f"{what} is {shape}, and patterns of {n} neurons need {n}x{n}{wider}")
+        raise WrongSize(f"{what} is {shape}, and patterns of {n} neurons need {n}x{n}{wider}")
     return sparse.csr_array(table, dtype=float, copy=True)
 
 

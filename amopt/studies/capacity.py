@@ -14,6 +14,7 @@ from amopt.io.models import Model
 from amopt.keywords import DesignKeywords
 from amopt.model.options import shows_keywords
 from amopt.model.problem import Problem
+from amopt.model.sequences import check_no_steps
 from amopt.runtime.processes import in_parallel
 from amopt.runtime.progress import report
 from amopt.studies.table import frame
@@ -51,6 +52,7 @@ def capacity(
         self_feedback="none", objective="margin"
     )
     first = model.problem()
+    check_no_steps(first.patterns, "a capacity")
     if first.spec.way_out or trials < 1 or min(counts, default=0) < 1:
         raise InputError("a capacity needs counts and trials of at least 1, and takes no `way_out`")
     jobs = [(first, count, trial) for count, trial in product(counts, range(trials))]

@@ -32,7 +32,7 @@ def measures(network: Network, spec: Spec, effort: float = 1.0) -> Row:
         exact = exact and equilibria.diagonal_rules_out(network)
     largest = abs(network.linear).max()
     return {
-        "stored": len(network.patterns) - len(check.lost),
+        "stored": int(network.memories.goals.any(axis=1).sum()) - len(check.lost),
         "margin": check.margin,
         "relative_margin": check.margin / float(largest) if largest else None,
         "connections": network.connections,

@@ -22,6 +22,10 @@ def point(problem: Problem) -> tuple[Row, Network | None]:
         note = failure.conflict.reason if failure.conflict else str(failure)
         seconds = time.perf_counter() - started
         return EMPTY | {"status": failure.status, "seconds": seconds, "note": note}, None
+    notes = [
+        *result.notes,
+        *["the bound is for these hidden codes"] * bool(spec.hidden and result.bound),
+    ]
     row: Row = {"status": result.status, "bound": result.bound, "seconds": result.seconds}
-    row |= {"feedback_neurons": len(result.self_feedback), "note": "; ".join(result.notes)}
+    row |= {"feedback_neurons": len(result.self_feedback), "note": "; ".join(notes)}
     return EMPTY | measures(result.network, spec) | row, result.network

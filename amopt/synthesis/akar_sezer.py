@@ -10,6 +10,7 @@ from amopt.decomposition.expansion import Expansion
 from amopt.errors import InputError
 from amopt.model.network import Network
 from amopt.model.patterns import Patterns
+from amopt.model.sequences import check_no_steps
 from amopt.model.structure import as_array, membership
 
 Method = Callable[[Patterns], Network]
@@ -33,6 +34,7 @@ def overlap_design(patterns: Any, groups: Sequence[Sequence[int]], method: Metho
     neurons that one level may hear, and only that level's rows are taken from its answer.
     """
     patterns, expansion = Patterns.of(patterns), Expansion(groups)
+    check_no_steps(patterns, "the algorithm of Akar & Sezer")
     n = patterns.n
     membership(groups, n)
     weights, bias, decay, stages = np.zeros((n, n)), np.zeros(n), np.zeros(n), []

@@ -13,6 +13,7 @@ from amopt.errors import InputError, Unknown
 from amopt.model.network import Network
 from amopt.model.patterns import Patterns
 from amopt.model.problem import Problem
+from amopt.model.sequences import check_no_steps
 from amopt.model.spec import Spec
 from amopt.model.structure import as_array
 from amopt.programs.inequalities import Inequalities
@@ -199,8 +200,7 @@ def apply_rule(name: str, problem: Problem) -> Network:
     if key not in RULES:
         raise InputError(f"there is no rule {name!r}; choose {listed(RULES, 'or')}")
     check_rule_size(problem.patterns)
-    if problem.patterns.has_steps:
-        raise InputError("the published rules store fixed points, and no `sequence` or `cycle`")
+    check_no_steps(problem.patterns, "a published rule")
     problem = problem.with_hidden(0)
     network, spec = RULES[key](problem), problem.spec
     if network.graded:

@@ -69,7 +69,8 @@ class Wirings(Shown):
 def wirings(problem: Problem, most: int) -> Wirings:
     if problem.spec.hidden or problem.spec.way_out:
         raise InputError("wirings take no `hidden` neurons, whose codes are free, and no `way_out`")
-    problem = with_groups(problem.changed(objective="sparsest"))
+    feedback = "free" if problem.spec.allows_feedback else "none"  # it is no connection
+    problem = with_groups(problem.changed(objective="sparsest", self_feedback=feedback))
     session = Session("highs", Budget.of(problem.seconds(SEARCH_SECONDS)))
     try:
         point, fewest = fewest_links(problem, session.share(0.4))

@@ -49,7 +49,8 @@ def analysis_facts(analysis: Analysis) -> dict[str, Any]:
 def analysis_lines(analysis: Analysis) -> list[str]:
     patterns = pattern_rows(analysis)
     more = [f"and {len(patterns) - 1 - MOST_PATTERNS:,} more; see --json"]
-    lines = [*table(summary_rows(analysis)), "", *table(patterns[: MOST_PATTERNS + 1])]
+    lines = table(summary_rows(analysis))
+    lines += ["", *table(patterns[: MOST_PATTERNS + 1])] * (len(patterns) > 1)
     lines += more * (len(patterns) > MOST_PATTERNS + 1)
     for rows in filter(None, (curve_rows(analysis), yield_rows(analysis))):
         lines += ["", *table(rows)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from amopt.errors import Unknown, undecided
 from amopt.model.problem import Problem
+from amopt.model.sequences import asking_only
 from amopt.model.structure import off_diagonal
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.variables import Variables
@@ -75,8 +76,9 @@ def fewer_patterns(problem: Problem, session: Session) -> tuple[Problem, Draft, 
         raise undecided(session.budget.timed_out)
     out = listed(problem.patterns.label(k) for k in rows[~best])
     proof = "no subset is larger" if best.sum() >= most else f"at most {most} could be"
-    note = f"{best.sum()} of {counted(len(rows), 'pattern')} are stored ({proof}); left out: {out}"
-    return problem.with_patterns(problem.patterns[rows[best]]), draft, note
+    kind = "step" if problem.patterns.has_steps else "pattern"
+    note = f"{best.sum()} of {counted(len(rows), kind)} are stored ({proof}); left out: {out}"
+    return problem.with_patterns(asking_only(problem.patterns, rows[best])), draft, note
 
 
 def _avoiding(conflicts: list[Array], budget: Budget) -> Array | None:

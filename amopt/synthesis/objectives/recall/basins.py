@@ -16,6 +16,7 @@ NEAR_BONUS, FADE = (
     0.15,
 )  # what a pattern's neighbour counts more, and how that fades by a flip
 FAR_WORTH = 0.1  # of a state with more flips than were asked for
+JOINING_WORTH = 1.0  # the same where it joins a sequence, whose basin is what a modeller reports
 ASTRAY = 0.3  # the share of its worth that a state loses by ending in no pattern
 IMPURITY = 0.01  # the share of all states that any spurious state or cycle costs
 EVENNESS = 0.1  # the worth of each state in the smallest basin
@@ -37,7 +38,7 @@ class Basins:
         )
         nearest = distance == least[:, None]
         if (moves := patterns.following[rows] != rows).any():  # far states should join a sequence
-            nearest[least > most_flips] = moves
+            nearest[least > most_flips], worth[least > most_flips] = moves, JOINING_WORTH
         due = ahead(patterns, rows, 2**self.doublings)[:, None] == rows
         # A last column stands for every other end.
         self.gain = np.column_stack([(nearest @ due) * worth[:, None], -ASTRAY * worth])

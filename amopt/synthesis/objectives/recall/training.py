@@ -60,7 +60,8 @@ def trained(feasible: FeasibleSet, may_lose_margin: bool = False) -> Candidate[f
             judged(best.point, exact),
         )
         found = judged(found.point, loss)
-        best = found if found.score <= best.score + SAMPLING_ERROR else best
+        is_fair = not variables.problem.patterns.has_steps  # probes see nothing of far states
+        best = best if is_fair and found.score > best.score + SAMPLING_ERROR else found
     # A threshold neuron does the same at any scale; a graded one does not.
     return best if spec.graded else best._replace(point=best.point.scaled_to_bounds())
 
