@@ -18,9 +18,9 @@ from amopt.synthesis.search.member import first_network, wanted_margin
 
 NEAR_LOOKUP = 0.02  # a design that recalls within this of a nearest-pattern lookup is left alone
 CLEARLY_BETTER = 0.02  # by which training must win, since self-feedback adds fixed points
-# The work of training: this much up to 100 neurons, then in proportion, up to the most or to what
-# the margin design took.
-LEAST_WORK, MOST_WORK = 1.45, 4.0
+# The work of training grows with the neurons: quickly while all of a command fits into 3 s, and
+# then slowly, up to the most or to what the margin design took.
+NEURONS, WORK, MOST_WORK = (25, 45, 100, 10_000), (0.9, 1.5, 1.5, 150), 4.0
 JUDGING = 0.5  # the share of that work which judging one network may take
 
 
@@ -35,7 +35,7 @@ def balanced(problem: Problem, session: Session) -> Draft:
     if session.budget.exhausted:
         return draft._replace(notes=(*draft.notes, "`time_limit` left no work to train for recall"))
 
-    work = np.clip(LEAST_WORK * variables.n / 100, LEAST_WORK, max(MOST_WORK, 0.7 * spent))
+    work = min(float(np.interp(variables.n, NEURONS, WORK)), max(MOST_WORK, 0.7 * spent))
     if JUDGED[0] * draft.network.system.run_work > JUDGING * work:
         note = "this network is too large to train by default; `objective` recall would"
         return draft._replace(notes=(*draft.notes, note))
