@@ -50,7 +50,7 @@ class TwoLayers(Surrogate):
         offsets = (table @ np.eye(1, size + 1, size, F).T) + (
             0 if field_errors is None else field_errors
         )
-        spend(2e-4 + 2e-9 * table.size)
+        spend(4e-4 + 2e-9 * table.size)
         soft, x = np.empty((self.steps, size, probes.shape[1]), F), probes
         for t in range(self.steps):
             inputs[t, :n] = self._coded(x)

@@ -71,6 +71,11 @@ class OneLayer(Surrogate):
 
     ridge: ClassVar[float]
 
+    @classmethod
+    def patient(cls) -> type["OneLayer"]:
+        """The form for a long training that may give margin up."""
+        return cls
+
     @staticmethod
     @abstractmethod
     def diagonal(own: Array, alignment: float) -> Array:
@@ -101,9 +106,14 @@ class StraightThrough(OneLayer):
     SLOPE = 3.7  # of the sigmoid, over a neuron's mean field in the patterns
     SHARPENING = 3.5  # by which that slope grows over the training
     DAMPING = 0.85  # of the gradient at each step back, without which it would explode
-    # A run with more wrong cells than (n / FORGIVEN)² teaches less, since it is far off anyway. In
+    # A run with more wrong cells than (n / FORGIVEN)^2.75 teaches less, since it is far off anyway.
+    # In
     # a large network few runs come back exactly, so there the far ones must be pulled in too.
-    FORGIVEN = 36.0
+    FORGIVEN = 70.0
+
+    @classmethod
+    def patient(cls) -> type[OneLayer]:
+        return LongStraightThrough
 
     @staticmethod
     def diagonal(own: Array, alignment: float) -> Array:
@@ -135,7 +145,7 @@ class StraightThrough(OneLayer):
         errors *= abs(targets[:, :1])  # nothing is asked past the end of a sequence
         errors[0] = 0  # one step is not expected to finish the job
         wrong = -np.einsum("tnp,tnp->tp", errors, targets)[:, None] / 2
-        errors *= (wrong + F(max(len(probes) / self.FORGIVEN, 1) ** 2)) ** -2
+        errors *= (wrong + F(max(len(probes) / self.FORGIVEN, 1) ** 2.75)) ** -2
         back = table.T * F(self.DAMPING / (2 if self.binary else 1))
         for t in reversed(range(self.steps - 1)):
             slope = np.subtract(1, np.square(soft[t], out=soft[t]), out=soft[t])
@@ -149,6 +159,12 @@ class StraightThrough(OneLayer):
         if self.binary:
             states += 1
             states /= 2
+
+
+class LongStraightThrough(StraightThrough):
+    """Softer and deeper. It learns more slowly, and in the end brings farther probes back."""
+
+    steps, rate, SLOPE = 7, 0.1, 2.8
 
 
 def smooth_sign(x: Array, out: Array) -> None:

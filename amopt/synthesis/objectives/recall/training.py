@@ -101,6 +101,8 @@ def _start(feasible: FeasibleSet) -> tuple[Array, Surrogate]:
         KINDS[problem.spec.dynamics].surrogate,
         np.where(problem.task.targets, 1.0, -1.0),
     )
+    if problem.spec.objective == "recall" and not problem.spec.weight_error:  # errors soften enough
+        kind = kind.patient()
     gram = inputs @ inputs.T
     dual = np.linalg.solve(gram + kind.ridge * variables.n * np.eye(len(gram)), targets)
     values = tiles.correlate(dual.T, inputs.T)
