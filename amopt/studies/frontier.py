@@ -102,6 +102,7 @@ def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
         # The masks of a family are nested, so a sparser network stands in for a worse denser one.
         if (
             name not in ("groups", "hidden")
+            and problem.spec.objective != "recall"  # which gives margin up on purpose
             and name in best
             and (found[0]["margin"] or 0) < best[name][0]["margin"]
         ):

@@ -54,6 +54,7 @@ def wiring(network: Network | FilePath, bold: Sequence[Sequence[int]] = (), ax: 
             edge_color="tab:blue" if sign > 0 else "tab:red",
             arrowstyle="-|>" if sign > 0 else "|-|,widthA=0,widthB=0.4",
             arrowsize=14,
+            min_target_margin=size**0.5 / 2 + 4,
             node_size=size,
             connectionstyle="arc3,rad=0.08",
             ax=ax,
