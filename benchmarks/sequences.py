@@ -33,8 +33,9 @@ def main():
     layers = {"layered": True, "objective": "recall"}
     for count, options in [
         (50, {}),
+        (50, {"objective": "recall"}),
         (300, {"hidden": 300}),
-        *((300, {"hidden": hidden} | layers) for hidden in (300, 250, 200)),
+        *((300, {"hidden": hidden} | layers) for hidden in (300, 250)),
     ]:
         cycle = random_patterns(count, 100, seed=7)
         try:
