@@ -125,7 +125,7 @@ def successors(gates: Gates) -> Array:
     n = gates.n
     low = min(n, 13)
     if len(gates.offset) > n:
-        table = np.arange(2**n, dtype=np.uint32).reshape(-1, 2**low)
+        table = np.arange(2**n, dtype=np.uint32).reshape(-1, 2 ** min(n, 9))  # stays in the cache
         for done, codes in enumerate(table):
             report("finding every state's successor", done, len(table))
             codes[:] = gates.all_at_once(bits(codes, n)) @ (1 << np.arange(n))
