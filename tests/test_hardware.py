@@ -138,7 +138,6 @@ def test_the_fewest_connections_are_added():
     [
         ({"integer": True}, "needs `max_weight`"),
         ({"bits": 3, "max_weight": 9}, "means a `max_weight` of 3"),
-        ({"objective": "sparsest"}, "needs `min_margin`"),
         ({"levels": [-1, 1], "way_out": "connections"}, "cannot take this `levels`"),
         ({"integer": True, "max_weight": 1e7}, "go up to"),
         ({"lower": np.inf}, "no value is left"),

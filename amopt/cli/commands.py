@@ -80,7 +80,7 @@ def decompose(input: list[str], **options: Any) -> Reply:
 
 def wirings(input: Sequence[str] = (), **options: Any) -> Reply:
     try:
-        found = api.wirings(list(input), **options)
+        found = api.wirings(list(input) or None, **options)
     except NoNetwork as failure:
         options.pop("most", None)
         return _failure(failure, _problem(input, None, options)[1])
@@ -123,7 +123,7 @@ def sweep(
 ) -> Reply:
     from amopt.studies.sweeps import parse_axes, run_sweep
 
-    study = run_sweep(Model.of(list(input), **options), parse_axes(vary), output)
+    study = run_sweep(Model.of(list(input) or None, **options), parse_axes(vary), output)
     return Reply(lambda: {"rows": study.rows}, lambda: study_lines(study.rows, study.title))
 
 
@@ -145,7 +145,7 @@ def examples(folder: str) -> Reply:
 def _problem(
     input: Sequence[str], output: str | None, options: dict[str, Any]
 ) -> tuple[Model, Problem]:
-    model = Model.of(list(input), **options)
+    model = Model.of(list(input) or None, **options)
     problem = model.problem()
     if output:
         check_output(output, ".npz", model.files)

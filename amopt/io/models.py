@@ -34,7 +34,6 @@ class Model:
     def of(cls, source: Any, **overrides: Any) -> "Model":
         """From patterns, a pattern file or a model file, whose options `overrides` replace."""
         source = source[0] if len(paths(source)) == 1 and not is_path(source) else source
-        source = None if isinstance(source, list) and not source else source
         model = _read(source) if suffix_of(source) == ".toml" else cls(source, {})
         return replace(model, options=model.options | keywords(overrides))
 
