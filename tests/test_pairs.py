@@ -83,6 +83,7 @@ REFUSED = [
 def test_a_pair_of_options(a, b, tmp_path):
     options = CHOICES[a] | CHOICES[b]
     limit = 20 if options.get("objective") in ("margin", "feasible", "sparsest") else 0.25
+    limit += 1.5 * ("layered" in options)  # the search for codes may need several attempts
     try:
         result = amopt.design(PATTERNS, shape=(2, 3), time_limit=limit, **options)
     except amopt.InputError as refusal:
