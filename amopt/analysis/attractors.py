@@ -19,6 +19,7 @@ from amopt.model.patterns import bits, distinct_rows
 from amopt.model.sequences import wanted_attractors
 from amopt.model.settings import AnalyzeOptions
 from amopt.runtime.progress import report
+from amopt.typedefs import Array
 from amopt.words import large
 
 SURE_WIDTH = 34  # remembered neurons up to which a count runs to its end; 12×12 cells need 27
@@ -96,14 +97,15 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
     on = rng.random((samples, network.n)) < 0.5
     on = bits(np.arange(2**network.n), network.n) if every else on
     end = network.system.run(2.0 * on - 1, options.model_copy(update={"update": None}))
-    elsewhere = Ending(*(column[reached_patterns(network, end) < 0] for column in end))
+    reached = reached_patterns(network, end)
+    elsewhere = Ending(*(column[reached < 0] for column in end))
     stray = Count(*network.system.count_cycles(elsewhere, network.symmetric))
     cycles, unsaturated = stray._replace(value=stray.value + len(_held_cycles(network))), None
     if network.graded and listable:
         unsaturated = Count(len(equilibria.unsaturated_equilibria(network)), True)
     elif network.graded:
         unsaturated = Count(_unsaturated_ends(network, end), False)
-    shares = _shares(network, end)
+    shares = _shares(network, reached)
     if every:
         shares = tuple(Share.exact(share.value) for share in shares)
     method: Method = "corners" if every else "sample"
@@ -151,14 +153,14 @@ def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Ge
         ) from None
 
 
-def _shares(network: Network, end: Ending) -> tuple[Share, ...]:
+def _shares(network: Network, reached: Array) -> tuple[Share, ...]:
     on = network.memories.on
-    hits = np.bincount(reached_patterns(network, end) + 1, minlength=len(on) + 1)[1:]
+    hits = np.bincount(reached + 1, minlength=len(on) + 1)[1:]
     hits, attracts = hits[network.memories.first_rows], kept(network)
     for rows in _held_cycles(network):
         hits[rows[0]], attracts[rows[0]] = hits[rows].sum(), True
     return tuple(
-        Share.of(count, len(end.kind)) if is_end else Share.exact(0)
+        Share.of(count, len(reached)) if is_end else Share.exact(0)
         for count, is_end in zip(hits, attracts, strict=True)
     )
 

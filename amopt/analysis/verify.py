@@ -43,7 +43,8 @@ class Verification(Shown):
     @property
     def tied(self) -> tuple[int, ...]:
         """Those of the lost patterns that the tie rule alone keeps as fixed points."""
-        return tuple(k for k in np.flatnonzero(followed(self.network)).tolist() if k in self.lost)
+        follows = followed(self.network)
+        return tuple(k for k in self.lost if follows[k])
 
     @property
     def weakest(self) -> tuple[int, int]:
