@@ -110,7 +110,7 @@ class Point:
         variables, values = self.variables, self.values
         bound = np.where(values > 0, variables.upper, variables.lower)
         room = np.divide(bound, values, out=np.full(len(values), np.inf), where=values != 0)
-        room[variables.is_loop & (variables.owner >= variables.problem.patterns.n)] = np.inf
+        room[variables.is_hidden_loop] = np.inf
         factor = least(room, self.part, variables.parts)
         scaled = values * np.where(np.isfinite(factor), factor, 1)[self.part]
         return self.at(scaled.clip(variables.lower, variables.upper)).within_limits()

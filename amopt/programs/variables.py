@@ -74,7 +74,7 @@ class Variables:
             upper,
             min(spec.weight_bound, spec.l1_budget or np.inf),
         )
-        stuck = draft._marked(problem.is_hidden_loop(neuron, source))
+        stuck = draft.is_hidden_loop.copy()
         if spec.fixed is not None:
             stuck |= draft._marked((source < n) & np.isfinite(spec.fixed[neuron, source % n]))
         for kind, scale in draft.scaled:
@@ -127,6 +127,10 @@ class Variables:
     @cached_property
     def is_loop(self) -> Array:
         return self._marked(self.source == self.neuron)
+
+    @cached_property
+    def is_hidden_loop(self) -> Array:
+        return self._marked(self.problem.is_hidden_loop(self.neuron, self.source))
 
     @cached_property
     def hears(self) -> Sparse:
@@ -205,7 +209,7 @@ class Variables:
     def with_feedback(self, neurons: Array) -> "Variables":
         """These variables, with self-feedback only on those neurons and on any tied to them."""
         wanted = self._marked((self.source == self.neuron) & np.isin(self.neuron, neurons))
-        return self.only(wanted | ~self.is_loop | (self.owner >= self.problem.patterns.n))
+        return self.only(wanted | ~self.is_loop | self.is_hidden_loop)
 
     def matrix(self, values: Array) -> Sparse:
         """[W | b], in `unit`s."""
