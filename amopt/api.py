@@ -59,8 +59,9 @@ def design(patterns: Any = None, **options: Unpack[DesignKeywords]) -> "Result":
     Parameters
     ----------
     patterns
-        An (m, n) or (m, rows, columns) array of 0/1 or ±1, Patterns, or the path of a pattern file
-        or a model file. These are the fixed points, which a `sequence` or `cycle` can do without.
+        An (m, n) or (m, rows, columns) array of 0/1 or ±1 (or, with neuron_levels, of greys),
+        Patterns, or the path of a pattern file or a model file. These are the fixed points, which a
+        `sequence` or `cycle` can do without.
     **options
         The fields of `Spec`, such as grid_radius, mask, symmetric or max_weight. They override a
         model file's. `sequence` and `cycle` take states in order, in any form that patterns take,
@@ -207,7 +208,7 @@ def decompose(patterns: Any, **options: Unpack[DecomposeKeywords]) -> "Decomposi
 
     model = Model.of(patterns, **ReadOptions.take(options))
     settings = DecomposeOptions.parse(**options)
-    return decompose(model.read_patterns(settings.shape), settings)
+    return decompose(model.read_patterns(settings.shape, settings.neuron_levels), settings)
 
 
 @shows_keywords
@@ -256,11 +257,13 @@ def overlap_design(
     from amopt.synthesis.akar_sezer import overlap_design
 
     groups = Spec.parse(group=groups).group
-    given = Model.of(patterns, **StepOptions.take(options)).read_patterns()
+    model = Model.of(patterns, **StepOptions.take(options))
+    given = model.read_patterns(neuron_levels=options.pop("neuron_levels", None))
     if callable(method) and options:
         raise InputError(f"a function as the method takes no options, such as {listed(options)}")
     if isinstance(method, str):
-        method, given = partial(rule, method, **options), given.coded("bipolar")
+        method = partial(rule, method, **options)
+        given = given if given.neuron_levels else given.coded("bipolar")
     return overlap_design(given, groups, method or (lambda part: design(part, **options).network))
 
 

@@ -11,6 +11,7 @@ class LoadKeywords(TypedDict, total=False):
     states: Literal["bipolar", "binary"] | None
     tie: Literal["on", "off", "keep"] | None
     shape: Any
+    neuron_levels: int | None
 
 
 class ReadKeywords(TypedDict, total=False):
@@ -115,6 +116,7 @@ class DecomposeKeywords(ReadKeywords, total=False):
     max_group: int | None
     shared_rows: int | None
     shape: Any
+    neuron_levels: int | None
     time_limit: float | None
     seed: int | None
 

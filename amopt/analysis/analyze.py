@@ -76,8 +76,9 @@ class Analysis(Shown):
     def basins(self) -> list[int]:
         """For each pattern, the states that end in it: an estimate, unless there was a census."""
         ratios = (share.value.as_integer_ratio() for share in self.attractors.shares)
+        total = (self.network.memories.top + 1) ** self.network.n
         return [
-            max((top << self.network.n) // bottom, int(is_fixed))
+            max(top * total // bottom, int(is_fixed))
             for (top, bottom), is_fixed in zip(ratios, kept(self.network), strict=True)
         ]
 

@@ -15,9 +15,9 @@ from amopt.analysis.verify import followed, kept
 from amopt.dynamics.base import FIXED, Ending
 from amopt.errors import InputError
 from amopt.model.network import Network
-from amopt.model.patterns import bits, distinct_rows
 from amopt.model.sequences import wanted_attractors
 from amopt.model.settings import AnalyzeOptions
+from amopt.model.states import any_states, decoded, distinct_rows, encoded
 from amopt.runtime.progress import report
 from amopt.typedefs import Array
 from amopt.words import large
@@ -73,14 +73,15 @@ class Attractors:
 
 
 def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
+    top = network.memories.top
     small = network.n <= censuses.most_neurons(network)
     if small and not network.graded and options.exact is not False:
         census = censuses.census(network)
         sizes, held = census.basins, _held_cycles(network)
         for rows in held:
-            codes = network.memories.on[rows] @ (1 << np.arange(network.n))
+            codes = encoded(network.memories.on[rows], top)
             sizes[rows[0]] = census.sizes[np.isin(census.codes, codes)].sum()
-        shares = tuple(Share.exact(size / 2**network.n) for size in sizes.tolist())
+        shares = tuple(Share.exact(size / (top + 1) ** network.n) for size in sizes.tolist())
         fixed, cycles = Count(census.fixed_points, True), Count(census.cycles, True)
         stray = Count(census.cycles - len(held), True)
         return Attractors(
@@ -93,10 +94,12 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
     fixed = _count(network, options.exact, samples, rng)
 
     report("running random states")
-    every = network.n <= ALL_CORNERS and options.exact is not False
-    on = rng.random((samples, network.n)) < 0.5
-    on = bits(np.arange(2**network.n), network.n) if every else on
-    end = network.system.run(2.0 * on - 1, options.model_copy(update={"update": None}))
+    every = network.graded and network.n <= ALL_CORNERS and options.exact is not False
+    on = any_states(rng.random((samples, network.n)), top)
+    on = decoded(np.arange(2**network.n), network.n) if every else on
+    end = network.system.run(
+        network.system.gates.bipolar(on), options.model_copy(update={"update": None})
+    )
     reached = reached_patterns(network, end)
     elsewhere = Ending(*(column[reached < 0] for column in end))
     stray = Count(*network.system.count_cycles(elsewhere, network.symmetric))
@@ -134,7 +137,8 @@ def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Ge
     elimination = counter(network)
     if exact is False:
         return count_or_search(elimination, network, 0, 4 * samples, rng)
-    work = TRIAL_WORK if elimination.width > SURE_WIDTH else np.inf if exact else USUAL_WORK
+    sure = int(SURE_WIDTH / np.log2(network.memories.top + 1))
+    work = TRIAL_WORK if elimination.width > sure else np.inf if exact else USUAL_WORK
     if not exact:
         return count_or_search(elimination, network, work, 4 * samples, rng)
     try:
@@ -142,8 +146,15 @@ def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Ge
     except TooLarge:
         if network.hidden:
             raise InputError(
-                f"with hidden neurons, an `exact` count takes up to {censuses.LISTED_UP_TO} "
+                f"with hidden neurons, an `exact` count takes up to "
+                f"{censuses.most_neurons(network)} "
                 f"visible ones. "
+                "Without `exact`, a search gives a lower bound"
+            ) from None
+        if network.neuron_levels:
+            raise InputError(
+                f"with {network.neuron_levels} levels, an `exact` count takes up to "
+                f"{censuses.most_neurons(network)} neurons, or more if each hears only a few. "
                 "Without `exact`, a search gives a lower bound"
             ) from None
         raise InputError(

@@ -1,6 +1,6 @@
 """Every state of a synchronous Hopfield network, followed to its end.
 
-A state is a whole number whose bit i is neuron i. One array of 32-bit numbers first holds each
+A state is a whole number whose digit i is neuron i. One array of 32-bit numbers first holds each
 state's successor, and then its attractor: 4 GB at 30 neurons.
 """
 
@@ -10,19 +10,19 @@ from functools import cache
 
 import numpy as np
 
-from amopt.dynamics.gates import Gates
+from amopt.dynamics.gates import Gates, Staircases
 from amopt.errors import InputError
 from amopt.model.network import Network
-from amopt.model.patterns import bits
+from amopt.model.states import decoded, encoded
 from amopt.runtime.budget import spend
 from amopt.runtime.progress import report
 from amopt.runtime.threads import on_threads
 from amopt.typedefs import Array
 
 MAX_NEURONS = 30
-LISTED_UP_TO = 24  # the same with hidden neurons, for which each state takes a real step
+LISTED_UP_TO = 24  # bits of a state with hidden or multilevel neurons, where each takes a step
 MOST_LISTED = 2**22  # attractors; all are counted, however many
-COMPILE_ABOVE = 16  # neurons; a smaller census is over before numba has loaded
+COMPILE_ABOVE = 2**16  # states; a smaller census is over before numba has loaded
 CHUNK = 2**22  # states between two progress reports
 LABELLED, ON_PATH, STATE = 1 << 31, 1 << 30, (1 << 30) - 1
 
@@ -60,51 +60,57 @@ class Census:
 
     def fixed_states(self) -> Array:
         """The fixed points, one a row."""
-        return self._coded(bits(self.codes[self.lengths == 1], self.network.n))
+        return self._coded(self._states(self.codes[self.lengths == 1]))
 
     def cycle_states(self) -> list[Array]:
         """Each cycle's states, in order."""
         gates, cycles = self.network.system.gates, []
         for code, length in zip(self.codes, self.lengths, strict=True):
             if length > 1:
-                states = [bits(code, self.network.n)]
+                states = [self._states(code[None])[0]]
                 states += (gates.all_at_once(states[-1]) for _ in range(length - 1))
                 cycles.append(self._coded(np.array(states)))
         return cycles
 
     def _coded(self, on: Array) -> Array:
-        return self.network.system.coded(2.0 * on - 1).astype(int)
+        system = self.network.system
+        return system.coded(system.gates.bipolar(on)).astype(int)
+
+    def _states(self, codes: Array) -> Array:
+        return decoded(codes, self.network.n, self.network.memories.top)
 
     def __repr__(self) -> str:
         return f"<Census: {self.fixed_points:,} fixed points, {self.cycles:,} cycles>"
 
 
 def census(network: Network) -> Census:
-    """Follow all 2ⁿ states, under the network's tie rule.
+    """Follow all 2ⁿ or Lⁿ states, under the network's tie rule.
 
     >>> census(Network([[0, 1], [1, 0]], [0, 0], [[1, 1]]))
     <Census: 2 fixed points, 1 cycles>
     """
-    n = network.n
+    n, base = network.n, network.memories.top + 1
     if network.graded:
         raise InputError(f"a census is for Hopfield networks, and this one is {network.dynamics}")
     if n > (most := most_neurons(network)):
         raise InputError(f"a census takes up to {most} neurons, and this network has {n}")
     table = successors(network.system.gates)
-    patterns = network.memories.on @ (1 << np.arange(n))
+    patterns = encoded(network.memories.on, base - 1)
     stored = np.unique(patterns[table[patterns] == patterns])
 
     # The stored patterns are the first attractors, so that a label tells whether it is one.
-    codes, lengths, sizes = np.zeros((3, max(min(MOST_LISTED, 2**n), len(stored))), np.int64)
+    codes, lengths, sizes = np.zeros((3, max(min(MOST_LISTED, len(table)), len(stored))), np.int64)
     codes[: len(stored)], lengths[: len(stored)] = stored, 1
     table[stored] = LABELLED | np.arange(len(stored))
     found = np.array([len(stored), 0])  # attractors, and cycles among them
     by_distance = np.zeros((len(stored), n + 1), np.int64)
-    spend(1e-3 + 2**n * (2e-8 if n > COMPILE_ABOVE else 6e-6))
-    label = _compiled() if n > COMPILE_ABOVE else _label
-    for start in range(0, 2**n, CHUNK):
-        report("following every state to its end", start, 2**n)
-        label(table, start, min(start + CHUNK, 2**n), found, codes, lengths, sizes, by_distance)
+    total = len(table)
+    spend(1e-3 + total * (2e-8 if total > COMPILE_ABOVE else 6e-6))
+    label = _compiled() if total > COMPILE_ABOVE else _label
+    for start in range(0, total, CHUNK):
+        report("following every state to its end", start, total)
+        stop = min(start + CHUNK, total)
+        label(table, base, start, stop, found, codes, lengths, sizes, by_distance)
 
     rows = np.where(np.isin(patterns, stored), np.searchsorted(stored, patterns), -1)
     by_pattern = np.vstack([by_distance, np.zeros(n + 1, int)])[rows]
@@ -113,7 +119,9 @@ def census(network: Network) -> Census:
 
 
 def most_neurons(network: Network) -> int:
-    return LISTED_UP_TO if network.hidden else MAX_NEURONS
+    if not (network.hidden or network.neuron_levels):
+        return MAX_NEURONS
+    return int(LISTED_UP_TO / np.log2(network.memories.top + 1))
 
 
 def successors(gates: Gates) -> Array:
@@ -124,14 +132,21 @@ def successors(gates: Gates) -> Array:
     """
     n = gates.n
     low = min(n, 13)
-    if len(gates.offset) > n:
-        table = np.arange(2**n, dtype=np.uint32).reshape(-1, 2 ** min(n, 9))  # stays in the cache
+    if len(gates.offset) > n or isinstance(gates, Staircases):
+        base = gates.top + 1
+        piece = base ** min(n, int(10 / np.log2(base)))  # stays in the cache
+        table = np.arange(base**n, dtype=np.uint32).reshape(-1, piece)
+        states = decoded(table[0], n, gates.top)
         for done, codes in enumerate(table):
             report("finding every state's successor", done, len(table))
-            codes[:] = gates.all_at_once(bits(codes, n)) @ (1 << np.arange(n))
+            codes[:] = encoded(
+                gates.all_at_once(states + decoded(codes[0], n, gates.top)), gates.top
+            )
         return table.ravel()
-    low_sums = bits(np.arange(2**low), low) @ gates.weights[:, :low].T
-    high_sums = bits(np.arange(2 ** (n - low)), n - low) @ gates.weights[:, low:].T + gates.offset
+    low_sums = decoded(np.arange(2**low), low) @ gates.weights[:, :low].T
+    high_sums = (
+        decoded(np.arange(2 ** (n - low)), n - low) @ gates.weights[:, low:].T + gates.offset
+    )
     rank, needed = np.zeros((2**low, 32), np.int16), np.ones((len(high_sums), 32), np.int16)
     for i in range(n):
         levels, rank[:, i] = np.unique(low_sums[:, i], return_inverse=True)
@@ -153,6 +168,7 @@ def successors(gates: Gates) -> Array:
 
 def _label(
     table: Array,
+    base: int,
     start: int,
     stop: int,
     found: Array,
@@ -185,9 +201,15 @@ def _label(
         if attractor < len(sizes):
             sizes[attractor] += 1
         if attractor < len(by_distance):
-            distance, difference = 0, state ^ codes[attractor]
-            while difference:
-                distance, difference = distance + 1, difference & (difference - 1)
+            distance, ours, theirs = 0, state, codes[attractor]
+            if base == 2:
+                ours ^= theirs
+                while ours:
+                    distance, ours = distance + 1, ours & (ours - 1)
+            else:
+                while ours != theirs:
+                    distance += ours % base != theirs % base
+                    ours, theirs = ours // base, theirs // base
             by_distance[attractor, distance] += 1
 
 

@@ -15,9 +15,9 @@ from scipy import sparse
 
 from amopt.analysis.census import LISTED_UP_TO, successors
 from amopt.analysis.ordering import narrow_order, releases, widths
-from amopt.dynamics.gates import Gates
+from amopt.dynamics.gates import Gates, Staircases
 from amopt.model.network import Network
-from amopt.model.patterns import bits
+from amopt.model.states import decoded
 from amopt.model.structure import off_diagonal, padded_rows
 from amopt.runtime.budget import spend
 from amopt.runtime.progress import report
@@ -47,31 +47,51 @@ class Layer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Elimination:
-    """A network's fixed points as the 0/1 solutions of matrix · on + offset > 0."""
+    """A network's fixed points as the 0/1 solutions of matrix · on + offset > 0.
+
+    A multilevel neuron has `top` of those bits: its thermometer code.
+    """
 
     matrix: Sparse
     offset: Array
+    top: int = 1
 
     @classmethod
     def of(cls, network: Network) -> "Elimination":
         """Two rows a neuron: if on, it stays on; if off, it stays off."""
-        weights, offset = network.system.gates.weights, network.system.gates.offset
+        gates, top = network.system.gates, network.memories.top
+        gates = gates.thermometer() if isinstance(gates, Staircases) else gates
+        weights, offset = gates.weights, gates.offset
         spend(2e-3 + 1e-7 * weights.size)
         others = off_diagonal(weights)
         excuse = 2 * (abs(weights).sum(axis=1) + abs(offset))  # lifts the row that does not apply
         either = others - sparse.diags_array(excuse)
-        matrix = sparse.vstack([either, -either], format="csr")
+        # Other rows would rule out a code with a gap too, but only much later.
+        no_gaps = sparse.kron(
+            sparse.eye_array(network.n), np.eye(top - 1, top) - np.eye(top - 1, top, 1)
+        )
+        matrix = sparse.vstack([either, -either, no_gaps], format="csr")
+        matrix.eliminate_zeros()
         offset = np.concatenate([offset + weights.diagonal() + excuse, -offset])
+        offset = np.pad(offset, (0, no_gaps.shape[0]), constant_values=0.5)
         can_fail = offset + matrix.minimum(0).sum(axis=1) <= 0
-        return cls(matrix[can_fail], offset[can_fail])
+        return cls(matrix[can_fail], offset[can_fail], top)
 
     @cached_property
     def order(self) -> Array:
-        return narrow_order((self.matrix != 0).astype(float))
+        owners = sparse.kron(
+            sparse.eye_array(self.matrix.shape[1] // self.top), np.ones((self.top, 1))
+        )
+        order = narrow_order((abs(self.matrix) @ owners != 0).astype(float).tocsr())
+        return (self.top * order[:, None] + np.arange(self.top)).ravel()
 
     @cached_property
     def width(self) -> int:
         """The most neurons that are remembered at a time."""
+        return -(-self._key_bits // self.top)
+
+    @cached_property
+    def _key_bits(self) -> int:
         longest = int(np.diff(self.matrix.indptr).max(initial=0))
         return longest if longest > KEY_BITS else int(widths(self.matrix, self.order).max())
 
@@ -83,7 +103,7 @@ class Elimination:
         return total
 
     def states(self, most: int, work: float, rng: np.random.Generator) -> tuple[int, Array]:
-        """The count, with all the fixed points as booleans, or `most` uniform draws of them."""
+        """The count, with all the fixed points, or `most` uniform draws of them."""
         layers = list(self._layers(work))
         total = int(layers[-1].counts.sum())
         rank = np.arange(float(total)) if total <= most else rng.random(most) * float(total)
@@ -98,11 +118,15 @@ class Elimination:
             at, on[:, self.order[step]] = np.divmod(children[child], 2)
             if total > most:  # a float cannot carry a large rank through all the steps
                 rank = rng.random(most) * pasts[at]
+        if self.top > 1:
+            on = on.reshape(len(on), len(self.order) // self.top, self.top).sum(
+                axis=2, dtype=np.uint8
+            )
         return total, on
 
     def _layers(self, work: float) -> Iterator[Layer]:
         n = self.matrix.shape[1]
-        if n * STEP_COST > work or self.width > KEY_BITS:
+        if n * STEP_COST > work or self._key_bits > KEY_BITS:
             raise TooLarge
         release, step_of = releases(self.matrix, self.order), np.argsort(self.order)
         columns, values = padded_rows(self.matrix)
@@ -151,10 +175,11 @@ class Listing:
 
     def states(self, most: int, work: float, rng: np.random.Generator) -> tuple[int, Array]:
         codes = self._codes(work)
-        return len(codes), bits(rng.permutation(codes)[:most], self.width)
+        return len(codes), decoded(rng.permutation(codes)[:most], self.width, self.gates.top)
 
     def _codes(self, work: float) -> Array:
-        if self.width > LISTED_UP_TO or 2**self.width * (1 + len(self.gates.offset) / 10) > work:
+        size = self.width * np.log2(self.gates.top + 1)
+        if size > LISTED_UP_TO or 2**size * (1 + len(self.gates.offset) / 10) > work:
             raise TooLarge
         table = successors(self.gates)
         return np.flatnonzero(table == np.arange(len(table), dtype=table.dtype))
@@ -164,7 +189,9 @@ Counter = Elimination | Listing
 
 
 def counter(network: Network) -> Counter:
-    return Listing(network.system.gates) if network.hidden else Elimination.of(network)
+    top = network.memories.top
+    overflows = top > 1 and top * ((network.weights != 0).sum(axis=1).max() + 1) > KEY_BITS
+    return Listing(network.system.gates) if network.hidden or overflows else Elimination.of(network)
 
 
 def _viable(keys: Array, terms: Array, best_rest: Array) -> Array:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amopt.analysis.noise import Faults, noisy_probes, true_level
-from amopt.analysis.recall import in_step, reached_patterns, run
+from amopt.analysis.noise import Faults, damaged, true_level
+from amopt.analysis.recall import closeness, in_step, reached_patterns, run
 from amopt.analysis.sampling import Share
 from amopt.model.network import Network
 from amopt.model.settings import RecallOptions
@@ -63,7 +63,8 @@ def recall_point(
     rng = np.random.default_rng(options.seed)
     rows = rng.permutation(network.memories.asked)
     patterns = network.memories[rows]
-    probes, source = noisy_probes(patterns, level, samples, noise, rng)
+    source = np.arange(samples) % len(rows)
+    probes = damaged(patterns.signs[source], noise, level, patterns, rng)
     hits = recalled(network, probes, (np.arange(samples), rows[source]), options, faults)
     nearest = nearest_patterns(probes, patterns.signs)
     lookup = nearest[np.arange(samples), source] / nearest.sum(axis=1)  # a tie is a fair guess
@@ -99,9 +100,9 @@ def recalled(
 
 
 def nearest_patterns(probes: Array, signs: Array) -> Array:
-    """(probes, patterns): which patterns agree best with each probe's known cells."""
-    overlap = np.nan_to_num(probes) @ signs.T
-    return overlap == overlap.max(axis=1, keepdims=True)
+    """(probes, patterns): which patterns are nearest to each probe's known cells."""
+    near = closeness(probes, signs)
+    return near >= near.max(axis=1, keepdims=True) - 1e-9
 
 
 def repaired_flips(network: Network) -> Array:
@@ -113,11 +114,17 @@ def repaired_flips(network: Network) -> Array:
     """
     gates = network.system.gates
     columns, weights = padded_rows(gates.weights[:, : network.n])
-    radii = []
-    for on, sign in zip(network.corners.on, network.corners.goals, strict=True):
-        margin = sign * (gates.weights @ on.astype(float) + gates.offset)
-        harm = (sign[:, None] * weights * np.where(on, 1, -1)[columns]).clip(min=0)
+    radii, top = [], gates.top
+    for on, goal in zip(network.corners.on * 1.0, network.corners.goals, strict=True):
+        sums, level = gates.weights @ on + gates.offset, goal.clip(min=0)
+        moves = -weights * on[columns], weights * (top - on[columns])  # to either outer state
+        low, high = goal > 0, (goal != 0) & (goal < top)
+        margin = np.append(
+            (sums - gates.thresholds(level))[low], (gates.thresholds(level + 1) - sums)[high]
+        )
+        harm = np.vstack([-np.minimum(*moves)[low], np.maximum(*moves)[high]])
         worst = np.cumsum(np.sort(harm, axis=1)[:, ::-1], axis=1)
         breaks = (worst >= margin[:, None]).any(axis=0)
-        radii.append(-1 if margin.min() <= 0 else breaks.argmax() if breaks.any() else network.n)
+        is_lost = not len(margin) or margin.min() <= 0
+        radii.append(-1 if is_lost else breaks.argmax() if breaks.any() else network.n)
     return np.array(radii)

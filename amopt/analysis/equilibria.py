@@ -7,7 +7,7 @@ import numpy as np
 
 from amopt.errors import InputError
 from amopt.model.network import Network
-from amopt.model.patterns import bits
+from amopt.model.states import decoded
 from amopt.model.structure import as_array
 from amopt.runtime.progress import report
 from amopt.typedefs import Array
@@ -40,7 +40,7 @@ def unsaturated_equilibria(network: Network) -> Array:
     for free in _stable_blocks(network, linear):
         held = np.setdiff1d(np.arange(n), free)
         outputs = np.zeros((2 ** len(held), n))
-        outputs[:, held] = 2.0 * bits(np.arange(len(outputs)), len(held)) - 1
+        outputs[:, held] = 2.0 * decoded(np.arange(len(outputs)), len(held)) - 1
         push = outputs @ linear[free].T + network.bias[free]
         outputs[:, free] = -push @ np.linalg.inv(linear[np.ix_(free, free)]).T
         outputs = outputs[(abs(outputs[:, free]) < 1 - EDGE).all(axis=1)]

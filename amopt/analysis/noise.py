@@ -10,14 +10,17 @@ from amopt.errors import InputError
 from amopt.model.network import Network
 from amopt.model.patterns import Patterns
 from amopt.runtime.budget import spend
-from amopt.typedefs import CELL_NOISES, Array, Noise, Shape
+from amopt.typedefs import CELL_NOISES, Array, Noise
 from amopt.words import listed
 
 
 def noisy_probes(
     patterns: Any, level: float, count: int | None = None, noise: Noise = "flips", seed: Any = 0
 ) -> tuple[Array, Array]:
-    """Damaged bipolar copies of the patterns, taken in turn, and the pattern that each came from.
+    """Damaged copies of the patterns, taken in turn, and the pattern that each came from.
+
+    The copies are bipolar, or in the levels of multilevel patterns. Gaussian and uniform noise are
+    on that scale, and a flip moves a cell to another level, chosen at random.
 
     Parameters
     ----------
@@ -38,33 +41,42 @@ def noisy_probes(
     >>> int((probes < 0).sum())
     3
     """
-    given = Patterns.of(patterns)
+    given = Patterns.of_states(patterns)
     if noise not in get_args(Noise):
         raise InputError(f"`noise` should be {listed(get_args(Noise), 'or')}, not {noise!r}")
     if not 0 <= level <= (1 if noise in CELL_NOISES else 1e9):
         raise InputError(f"{level} is no level of {noise}; a share of the cells runs from 0 to 1")
     source = np.arange(count or len(given)) % len(given)
-    clean, levels = given.signs[source].astype(float), np.full(len(source), level)
-    return damaged(clean, noise, levels, given.shape, np.random.default_rng(seed)), source
+    probes = damaged(given.signs[source], noise, level, given, np.random.default_rng(seed))
+    return (((probes + 1) * given.top / 2).round(12) if given.neuron_levels else probes), source
 
 
 def damaged(
-    clean: Array, noise: Noise, levels: Array, shape: Shape | None, rng: np.random.Generator
+    clean: Array, noise: Noise, levels: Any, like: Patterns, rng: np.random.Generator
 ) -> Array:
-    """Each bipolar row under its own level of noise."""
+    """Each bipolar row of such patterns under one level of noise, or under its own."""
     spend(4e-5 + 1.2e-8 * clean.size)
-    n, levels = clean.shape[1], levels[:, None]
+    (count, n), top = clean.shape, like.top
+    levels = np.broadcast_to(levels, count)[:, None]
+    step = 2 / top if like.neuron_levels else 1
     if noise == "gaussian":
-        return clean + levels * rng.normal(size=clean.shape)
+        return clean + step * levels * rng.normal(size=clean.shape)
     if noise == "uniform":
-        return clean + levels * rng.uniform(-1, 1, clean.shape)
+        return clean + step * levels * rng.uniform(-1, 1, clean.shape)
     if noise == "occlusion":
-        depths = np.array([np.arange(n), np.arange(n).reshape(shape or (1, n), order="F").ravel()])
+        depths = np.array(
+            [np.arange(n), np.arange(n).reshape(like.shape or (1, n), order="F").ravel()]
+        )
         sides = np.vstack([depths, n - 1 - depths])
         hit = sides[rng.integers(4, size=len(clean))] < cell_count(levels, n)
     else:
         hit = rng.permuted(np.arange(n) < cell_count(levels, n), axis=1)
-    return np.where(hit, -clean if noise == "flips" else np.nan, clean)
+    if noise != "flips" or top == 1:
+        return np.where(hit, -clean if noise == "flips" else np.nan, clean * 1.0)
+    moved = clean.copy()
+    others = np.rint((clean[hit] + 1) / step) + rng.integers(1, top + 1, hit.sum())
+    moved[hit] = 2.0 * (others % (top + 1)) / top - 1
+    return moved
 
 
 def cell_count(share: Any, n: int) -> Any:

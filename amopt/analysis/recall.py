@@ -11,11 +11,13 @@ from amopt.analysis.verify import followed
 from amopt.dynamics import KINDS
 from amopt.dynamics.base import FIXED, Ending, Watch
 from amopt.errors import InputError
+from amopt.model.greys import banded
 from amopt.model.network import Network
-from amopt.model.patterns import find_rows, numbers, stray_value
+from amopt.model.patterns import Patterns, numbers, stray_value
 from amopt.model.sequences import ahead
 from amopt.model.settings import RecallOptions
 from amopt.model.shown import Shown
+from amopt.model.states import find_rows
 from amopt.runtime.progress import logger
 from amopt.runtime.threads import running
 from amopt.typedefs import Array, Noise
@@ -61,13 +63,13 @@ class Recall(Shown):
     @cached_property
     def nearest(self) -> Array:
         """For each probe, the pattern that is nearest to its last state."""
-        return (self._signs @ self.network.memories.signs.T).argmax(axis=1)
+        return closeness(self._signs, self.network.memories.signs).argmax(axis=1)
 
     @property
     def wrong(self) -> list[list[int]]:
         """For each probe, the cells in which its last state is not that pattern's."""
-        agreement = self._signs * self.network.memories.signs[self.nearest]
-        return [np.flatnonzero(row < 1 - SATURATED).tolist() for row in agreement]
+        errors = abs(self._signs - self.network.memories.signs[self.nearest])
+        return [np.flatnonzero(row > SATURATED).tolist() for row in errors]
 
     @property
     def came_back(self) -> Array | None:
@@ -79,7 +81,7 @@ class Recall(Shown):
     @property
     def _signs(self) -> Array:
         states = self.states.reshape(len(self.reached), -1) * 1.0
-        return 2 * states - 1 if self.network.states == "binary" else states
+        return self.network.system.bipolar(states)
 
     @property
     def counts(self) -> dict[str, int]:
@@ -102,15 +104,17 @@ class Trajectory(NamedTuple):
 @running()
 def recall(network: Network, probes: Any, **options: Any) -> Recall:
     """Run probes, in one batch, until each reaches a fixed point or a cycle."""
-    start, system = _start(network, probes), network.system
+    found = _recall(network, _start(network, probes), options)
+    return replace(found, labels=getattr(probes, "labels", ()))
+
+
+def _recall(network: Network, start: Array, options: dict[str, Any]) -> Recall:
+    system = network.system
     end = run(network, start.reshape(-1, network.n), RecallOptions.parse(**options))
     reached = reached_patterns(network, end)
     outcomes = np.array(OUTCOMES)[np.where(reached >= 0, 0, end.kind + 1)]
     states = system.coded(end.states).astype(float if network.graded else int).reshape(start.shape)
-    labels = getattr(probes, "labels", ())
-    return Recall(
-        system.coded(start), states, outcomes, reached, end.steps, network, end.period, labels
-    )
+    return Recall(system.coded(start), states, outcomes, reached, end.steps, network, end.period)
 
 
 def trajectory(network: Network, probe: Any, **options: Any) -> Trajectory:
@@ -144,8 +148,17 @@ def check_fits(network: Network, options: RecallOptions) -> None:
 def reached_patterns(network: Network, end: Ending) -> Array:
     """The pattern at which each run came to rest, or the step that it was on; or -1."""
     counts = (end.kind == FIXED) | network.memories.has_steps
-    at_corner = counts & (abs(end.states) > 1 - SATURATED).all(axis=1)
-    return np.where(at_corner, find_rows(end.states > 0, network.memories.on), -1)
+    if network.graded:
+        counts &= (abs(end.states) > 1 - SATURATED).all(axis=1)
+    return np.where(counts, find_rows(network.system.corners(end.states), network.memories.on), -1)
+
+
+def closeness(probes: Array, signs: Array) -> Array:
+    """(probes, patterns): minus half the squared distance over the known cells, plus a constant."""
+    unknown = np.isnan(probes)
+    if not unknown.any():
+        return probes @ signs.T - (signs**2).sum(axis=1) / 2
+    return np.where(unknown, 0, probes) @ signs.T - (~unknown).astype(probes.dtype) @ signs.T**2 / 2
 
 
 def in_step(network: Network, sources: Array, reached: Array, steps: Array) -> Array:
@@ -162,7 +175,7 @@ def in_step(network: Network, sources: Array, reached: Array, steps: Array) -> A
 
 
 def _start(network: Network, probes: Any) -> Array:
-    """Bipolar probes. Unknown cells are NaN. Only graded networks take values in between."""
+    """Bipolar probes. Unknown cells are NaN. Two-state Hopfield networks take no others."""
     values = numbers(probes, "probes")
     grid = probes.shape if hasattr(probes, "labels") else values.shape[1:]
     if grid and len(grid) == 2 and network.shape and tuple(grid) != network.shape:
@@ -176,6 +189,8 @@ def _start(network: Network, probes: Any) -> Array:
         raise InputError(f"a probe has {size} values, and the network has {network.n} neurons")
     if names := getattr(probes, "names", ()):
         values = values[:, network.memories.order_of(names)]
+    if network.neuron_levels:
+        return network.system.bipolar(_in_levels(values, network.memories))
     known = np.where(np.isnan(values), 1, values)
     if not (stray := stray_value(known.reshape(-1, network.n))):
         if network.graded and (values == 0).any():
@@ -184,6 +199,36 @@ def _start(network: Network, probes: Any) -> Array:
     if not network.graded or not (abs(known) < 1e9).all():
         raise InputError(f"probe {stray[0]}, neuron {stray[1]}: {stray[2]}")
     return values
+
+
+def _in_levels(values: Array, memories: Patterns) -> Array:
+    """Probes may be in levels, or in the greys that were cut into those: whichever fits better."""
+    flat, top = values.reshape(-1, memories.n), memories.top
+    for probe, neuron in np.argwhere(abs(flat) > 1e9)[:1]:
+        raise InputError(f"probe {probe}, neuron {neuron}: {flat[probe, neuron]:g} is not a level")
+
+    def distance(levels: Array) -> float:
+        return float(
+            np.nansum(levels**2) / 2 - closeness(levels, memories.values).max(axis=1).sum()
+        )
+
+    if memories.greys and distance(cut := banded(flat, top + 1, memories.greys)) < distance(flat):
+        logger.info("the probes are read as greys, and cut into the patterns' bands")
+        return cut.reshape(values.shape)
+    if (known := flat[~np.isnan(flat)]).size and not -top <= known.mean() <= 1.5 * top:
+        raise InputError(
+            f"the probes run from {known.min():g} to {known.max():g}, and this network's levels "
+            f"from 0 to {top}; put them on that scale"
+        )
+    return values
+
+
+def rounded(network: Network, probes: Array) -> Array:
+    """Bipolar probes as the network sees them: a Hopfield network, as its nearest states."""
+    if network.graded:
+        return probes
+    corners = network.system.corners(np.nan_to_num(probes))
+    return np.where(np.isnan(probes), np.nan, network.system.gates.bipolar(corners))
 
 
 def recall_damaged(
@@ -195,16 +240,18 @@ def recall_damaged(
         memories.signs * 1.0 if probes is None else _start(network, probes).reshape(-1, network.n)
     )
     rng = np.random.default_rng(RecallOptions.parse(**options).seed)
-    start = damaged(clean, noise, np.full(len(clean), level), network.shape, rng)
-    found = recall(network, start if network.graded else np.sign(start), **options)
+    found = _recall(network, rounded(network, damaged(clean, noise, level, memories, rng)), options)
     labels = memories.labels if probes is None else getattr(probes, "labels", ())
-    return replace(found, labels=labels, sources=find_rows(clean > 0, memories.on))
+    sources = find_rows(network.system.corners(np.nan_to_num(clean)), memories.on)
+    return replace(found, labels=labels, sources=sources)
 
 
 def commonest_spurious(network: Network, probes: Array, most: int) -> tuple[Array, Array]:
     """The fixed points other than patterns that most probes end in, and the share that does."""
     end = run(network, probes, RecallOptions(max_steps=2 * network.system.usual_steps))
     astray = end.states[(end.kind == FIXED) & (reached_patterns(network, end) < 0)]
-    states, counts = np.unique(astray.round(2), axis=0, return_counts=True)
+    states, counts = np.unique(
+        astray.round(2 if network.graded else 12), axis=0, return_counts=True
+    )
     order = np.argsort(-counts, kind="stable")[:most]
     return states[order], counts[order] / len(probes)

@@ -31,7 +31,8 @@ class Guarantee(NamedTuple):
     Attributes
     ----------
     size
-        ‖A⁻¹ΔA‖ + ‖A⁻¹ΔT‖ + ‖A⁻¹ΔI‖, each the largest row sum. For Hopfield, ‖ΔW‖ + ‖Δb‖.
+        ‖A⁻¹ΔA‖ + ‖A⁻¹ΔT‖ + ‖A⁻¹ΔI‖, each the largest row sum. For Hopfield, ‖ΔW‖ + ‖Δb‖,
+        in which the weights of multilevel neurons count L − 1 times.
     bound
         ν − 1, or the margin.
     guaranteed
@@ -79,7 +80,8 @@ def theorem_1(network: Network | FilePath, change: Perturbation) -> Guarantee:
     after = verify(perturbed(network, change)).margin
     weights, bias, decay = _arrays(network, change)
     scale = network.decay if network.graded else 1.0
-    size = float(sum((rows / scale).max() for rows in (abs(weights).sum(1), abs(bias), abs(decay))))
+    sums = network.memories.top * abs(weights).sum(1), abs(bias), abs(decay)
+    size = float(sum((rows / scale).max() for rows in sums))
     bound = verify(network).margin
     return Guarantee(size, bound, size < bound * (1 - 1e-12), after)
 
@@ -90,8 +92,11 @@ def scaled(network: Network | FilePath, k: float) -> Network:
     if not k > 0:
         raise InputError(f"a scale must be positive, not {k}")
     weights, bias, decay = k * network.weights, k * network.bias, k * network.decay
-    memories = network.memories
-    return replace(network, weights=weights, bias=bias, decay=decay, patterns=memories, spec=None)
+    kept: dict[str, Any] = {
+        "patterns": network.memories,
+        "spacing": network.neuron_levels and k * network.spacing,
+    }
+    return replace(network, weights=weights, bias=bias, decay=decay, **kept, spec=None)
 
 
 def worst_case(network: Network | FilePath) -> Perturbation:
@@ -102,12 +107,16 @@ def worst_case(network: Network | FilePath) -> Perturbation:
     check = verify(network := Network.of(network))
     pattern, i = check.weakest
     x = network.corners.values[pattern]
-    push = -network.corners.goals[pattern, i] * max(check.margin, 0) * (network.decay[i] or 1.0)
+    low, high = (end[i] for end in network.system.intervals(network.corners.goals[pattern]))
+    field, top = network.system.fields(x * 1.0)[i], network.memories.top
+    push = (
+        (-1 if field - low < high - field else 1) * max(check.margin, 0) * (network.decay[i] or 1)
+    )
     row = sparse.csr_array(network.weights[[i]]).indices
-    heard = row[x[row] != 0]
+    heard = row[abs(x[row]) == top]
     if not len(heard):
         return Perturbation(bias=push * (np.arange(network.size) == i))
-    entries = (push * x[heard] / len(heard), (np.full(len(heard), i), heard))
+    entries = (push / x[heard] / len(heard), (np.full(len(heard), i), heard))
     change = sparse.csr_array(entries, shape=network.weights.shape)
     return Perturbation(change if sparse.issparse(network.weights) else change.toarray())
 
@@ -129,7 +138,8 @@ def monte_carlo_yield(
         return YieldPoint(weight_error, relative, stuck, Share.of(good, trials))
     weights = faults.weights
     batch = max(1, 2**21 // (weights.nnz + network.patterns.size))
-    signs, good = network.memories.goals.T, 0
+    low, high = ((end - network.bias).T for end in network.system.intervals(network.memories.goals))
+    good, rounding = 0, network.system.rounding[:, None]
     for first in range(0, trials, batch):
         report("building faulty copies", first, trials)
         values = faults.draw(min(batch, trials - first), rng)
@@ -139,10 +149,7 @@ def monte_carlo_yield(
         copies = sparse.csr_array((values.ravel(), columns, ends), shape=(len(values) * n, n))
         copies = copies.toarray() if 8 * weights.nnz > n * n else copies
         fields = (copies @ network.patterns.T.astype(float)).reshape(len(values), n, -1)
-        margins = np.where(signs, signs * (fields + network.bias[:, None]), np.inf)
-        good += (
-            (margins > (network.decay + network.system.rounding)[:, None]).all(axis=(1, 2)).sum()
-        )
+        good += ((fields > low + rounding) & (fields < high - rounding)).all(axis=(1, 2)).sum()
     return YieldPoint(weight_error, relative, stuck, Share.of(good, trials))
 
 

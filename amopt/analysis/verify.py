@@ -21,7 +21,7 @@ class Verification(Shown):
         The least of `margins`. For a cellular network it is ν − 1, the bound of Liu & Michel's
         Theorem 1.
     margins
-        For each pattern, how far each neuron's field is on the right side. Hidden neurons come
+        For each pattern, how far each neuron's field is inside its interval. Hidden neurons come
         last, and have the code that the weights give them.
     """
 
@@ -55,7 +55,8 @@ class Verification(Shown):
 def verify(network: Network) -> Verification:
     """Recompute the margin: the least σ_i (Wx + b)_i over all patterns x and neurons i.
 
-    For a cellular network this is the least σ_i β_i − 1, where β = A⁻¹(Tx + I).
+    For multilevel neurons it is the least distance of a field from the ends of its level's
+    interval. For a cellular network it is the least σ_i β_i − 1, where β = A⁻¹(Tx + I).
 
     >>> verify(Network([[0, 2], [1, 0]], [0, 0], [[1, 1]]))
     Verification(stored=True, margin=1.0)
@@ -80,7 +81,7 @@ def significant(figure: float) -> float:
 def followed(network: Network) -> Array:
     """Which patterns lead where they should: to themselves, or on along a sequence."""
     memories = network.memories
-    return (network.system.gates.all_at_once(memories.on) == (memories.goals > 0)).all(axis=1)
+    return (network.system.gates.all_at_once(memories.on) == memories.next_states).all(axis=1)
 
 
 def kept(network: Network) -> Array:

@@ -59,7 +59,7 @@ class Expansion:
 
     def subpatterns(self, patterns: Any) -> tuple[Patterns, ...]:
         """Each group's distinct pieces of the patterns."""
-        return tuple(Patterns.of(patterns).at(group).unique() for group in self.groups)
+        return tuple(Patterns.of_states(patterns).at(group).unique() for group in self.groups)
 
     def subnetworks(self, network: Network) -> tuple[Network, ...]:
         """The network of each group. They are decoupled, so the network must obey the groups."""
@@ -80,12 +80,18 @@ class Expansion:
             raise InputError(f"the expanded network must have {len(self.neurons)} neurons")
         first = np.unique(self.neurons, return_index=True)[1]
         heard = expanded.weights @ self.V
-        for rows in (heard, expanded.bias, expanded.decay):
+        for rows in (heard, *_own(expanded, slice(None)).values()):
             if not np.allclose(rows, rows[first][self.neurons], rtol=1e-12, atol=0):
                 raise InputError("the copies of a shared neuron differ, so this does not contract")
         return _picked(expanded, heard[first], first, expanded.memories.at(first))
 
 
+def _own(network: Network, neurons: Any) -> dict[str, Any]:
+    """What each of these neurons has beside its weights."""
+    names = ("bias", "decay", "spacing") if network.neuron_levels else ("bias", "decay")
+    return {name: getattr(network, name)[neurons] for name in names}
+
+
 def _picked(network: Network, weights: Matrix, neurons: Any, patterns: Patterns) -> Network:
-    own = {"bias": network.bias[neurons], "decay": network.decay[neurons]}
+    own = _own(network, neurons)
     return replace(network, weights=weights, patterns=patterns, shape=None, spec=None, **own)

@@ -22,7 +22,7 @@ def greedy_split(
     >>> greedy_split([[1, 1, 1], [1, 1, 0], [0, 0, 0]])
     ([0, 1], [0, 2])
     """
-    on = Patterns.of(patterns).on
+    on = Patterns.of_states(patterns).on
     n, joins = on.shape[1], Joins(on, most=0)
     if not 0 <= shared_rows <= n - 2:
         raise InputError(f"`shared_rows` must leave each group a neuron: from 0 to {n - 2}")

@@ -25,7 +25,7 @@ class Entropies:
 
     def __init__(self, on: Array):
         self.on, (self.m, self.n) = on, on.shape
-        self._ones = on.astype(np.int32)
+        self._ones = (on[..., None] == np.arange(1, max(int(on.max()), 1) + 1)).astype(np.int32)
         self._xlogx = np.arange(self.m + 1) * np.log(np.arange(self.m + 1).clip(min=1))
         self._codes = on.T * np.random.default_rng(0).integers(2**52, size=(self.n, 1))
 
@@ -39,7 +39,7 @@ class Entropies:
         rows = (self._ones if columns is None else self._ones[:, columns])[order]
         ones = np.add.reduceat(rows, edges[:-1])
         f = self._xlogx
-        return (f[sizes] - f[ones] - f[sizes - ones]).sum(axis=0) / self.m
+        return (f[sizes] - f[ones].sum(axis=2) - f[sizes - ones.sum(axis=2)]).sum(axis=0) / self.m
 
     def pruned(self, v: int, known: list[int]) -> list[int]:
         """`known` without the neurons that say nothing more about v."""

@@ -1,6 +1,7 @@
 """The states that overlapping groups cannot tell from the patterns: a join, counted unlisted.
 
-A set of neurons, and a pattern, is a whole number whose bit i is neuron i.
+A set of neurons is a whole number whose bit i is neuron i. So is a pattern, with the further bit
+planes of multilevel neurons laid after the first.
 """
 
 from collections import Counter, defaultdict
@@ -38,7 +39,7 @@ def joint_states(patterns: Any, groups: Sequence[Sequence[int]], most: int = 2_0
     >>> joint_states(stick, [[0, 1], [2]]), joint_states(stick, [[0, 1], [1, 2]])
     (4, 3)
     """
-    on = Patterns.of(patterns).on
+    on = Patterns.of_states(patterns).on
     membership(groups, on.shape[1])
     try:
         return Joins(on, most).size([as_set(group) for group in groups])
@@ -70,7 +71,9 @@ class Joins:
     """Join sizes for one set of patterns. `work` counts the table rows that were touched."""
 
     def __init__(self, on: Array, most: int):
-        packed = np.packbits(on, axis=1, bitorder="little")
+        planes = range(max(int(on.max()).bit_length(), 1))
+        self._spread = sum(1 << (k * on.shape[1]) for k in planes)  # times a set, gives its bits
+        packed = np.packbits(np.hstack([on >> k & 1 for k in planes]), axis=1, bitorder="little")
         self.patterns = sorted({int.from_bytes(row.tobytes(), "little") for row in packed})
         self.most = max(most, 4 * len(self.patterns))
         self.work = 0
@@ -94,6 +97,7 @@ class Joins:
 
     def _project(self, group: int, kept: int) -> Table:
         self.work += len(self.patterns) // 2
+        group, kept = group * self._spread, kept * self._spread
         return Counter(state & kept for state in {pattern & group for pattern in self.patterns})
 
     def _summed(self, table: tuple[int, Table], kept: int) -> tuple[int, Table]:
@@ -101,8 +105,9 @@ class Joins:
             return table
         self.work += len(table[1])
         summed: Table = defaultdict(int)
+        bits = kept * self._spread
         for state, ways in table[1].items():
-            summed[state & kept] += ways
+            summed[state & bits] += ways
         return table[0] & kept, summed
 
     def _absorbed(self, tables: list[tuple[int, Table]]) -> list[tuple[int, Table]]:
@@ -112,7 +117,8 @@ class Joins:
             for k, (wider, large) in enumerate(kept):
                 if not scope & ~wider:
                     self.work += len(large)
-                    rows = ((s, ways * small.get(s & scope, 0)) for s, ways in large.items())
+                    bits = scope * self._spread
+                    rows = ((s, ways * small.get(s & bits, 0)) for s, ways in large.items())
                     kept[k] = wider, {state: ways for state, ways in rows if ways}
                     break
             else:
@@ -120,7 +126,7 @@ class Joins:
         return kept
 
     def _join(self, first: tuple[int, Table], second: tuple[int, Table]) -> tuple[int, Table]:
-        both, matches = first[0] & second[0], defaultdict(list)
+        both, matches = (first[0] & second[0]) * self._spread, defaultdict(list)
         for state, ways in second[1].items():
             matches[state & both].append((state, ways))
         rows = sum(len(matches[state & both]) for state in first[1])

@@ -91,6 +91,14 @@ class Dynamics(ABC):
     def count_cycles(self, end: Ending, symmetric: bool) -> tuple[int, bool]:
         """How many cycles some runs show, and whether there are provably no others."""
 
+    def intervals(self, goals: Array) -> tuple[Array, Array]:
+        """The ends of the fields that lead to these states, in which −1 is off and 0 is any."""
+        return np.where(goals > 0, self.decay, -np.inf), np.where(goals < 0, -self.decay, np.inf)
+
+    def corners(self, bipolar: Array) -> Array:
+        """The nearest states of the gates."""
+        return bipolar > 0
+
     def growth(self, eigenvalues: Array) -> Array:
         """How fast the modes of W grow between the corners; under zero they die out."""
         return abs(1 + eigenvalues) - 1
@@ -126,10 +134,13 @@ class Dynamics(ABC):
     def coded(self, bipolar: Array) -> Array:
         return (bipolar + 1) / 2 if self.states == "binary" else bipolar
 
+    def bipolar(self, coded: Array) -> Array:
+        return self.gates.bipolar(coded) if self.states == "binary" else coded
+
     @cached_property
     def linear(self) -> Matrix:
         """The W of the inequalities: T − A, or the weights themselves."""
-        return _plus_diagonal(self.weights, -self.decay)
+        return plus_diagonal(self.weights, -self.decay)
 
     @cached_property
     def rounding(self) -> Array:
@@ -140,17 +151,17 @@ class Dynamics(ABC):
     def gates(self) -> Gates:
         """The test of a stable corner."""
         visible = np.arange(len(self.bias)) < self.n
-        weights, offset = _plus_diagonal(self.weights, -self.decay * visible), self.bias
+        weights, offset = plus_diagonal(self.weights, -self.decay * visible), self.bias
         if self.states == "bipolar":
             weights, offset = 2 * weights, offset - weights.sum(axis=1)
         nudge = np.where(self.rounding > 0, self.rounding, 1.0)
         if_off, if_on = np.where(visible, np.c_[list(LEAN[self.tie])], HIDDEN_LEAN[self.tie])
-        weights = _plus_diagonal(weights, (if_on - if_off) * nudge)
+        weights = plus_diagonal(weights, (if_on - if_off) * nudge)
         slope = None if self.tie else 0.5 / self.decay[self.n :]
         return Gates(weights, offset + if_off * nudge, self.n, slope)
 
 
-def _plus_diagonal(matrix: Matrix, diagonal: Array) -> Matrix:
+def plus_diagonal(matrix: Matrix, diagonal: Array) -> Matrix:
     return matrix + (sparse.diags_array if sparse.issparse(matrix) else np.diag)(diagonal)
 
 
@@ -186,7 +197,7 @@ def iterate(
 
 
 def _same(states: Array, others: Array, within: float) -> Array:
-    if states.dtype == bool:
+    if states.dtype.kind != "f":
         return np.asarray((states == others).all(axis=1))
     spend(2e-5 + 4e-9 * states.size)
     return abs(states - others).max(axis=1) <= within

@@ -22,10 +22,11 @@ class Hopfield(Dynamics):
     def _run(
         self, start: Array, options: "RecallOptions", held: Array | None, watch: Watch
     ) -> Ending:
-        on = start > 0 if held is None else np.where(held, start > 0, 0.5)
-        shown: Watch = watch and (lambda time, on: watch(time, 2.0 * on - 1))
+        on, bipolar = self.corners(start), self.gates.bipolar
+        on = on if held is None else np.where(held, on, self.gates.top / 2)
+        shown: Watch = watch and (lambda time, on: watch(time, bipolar(on)))
         end = iterate(self._update(options), on, options.max_steps or MAX_STEPS, held, shown)
-        return end._replace(states=2.0 * end.states - 1)
+        return end._replace(states=bipolar(end.states))
 
     def _update(self, options: "RecallOptions") -> Update:
         if options.update != "async":
@@ -47,7 +48,7 @@ class Hopfield(Dynamics):
 
     def count_cycles(self, end: Ending, symmetric: bool) -> tuple[int, bool]:
         """A cycle's name is its least state."""
-        first = states = np.unique(end.states[end.kind == CYCLE] > 0, axis=0)
+        first = states = np.unique(self.corners(end.states[end.kind == CYCLE]), axis=0)
         names, running = [row.tobytes() for row in first], np.arange(len(first))
         while len(running):
             states = self.gates.all_at_once(states)

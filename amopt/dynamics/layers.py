@@ -61,6 +61,7 @@ class TwoLayers(Surrogate):
             x = self._output(soft[t, :n], done)
             x = x if held is None else np.where(held, probes, x)
 
+        targets = np.nan_to_num(targets)
         errors, later, coding = np.empty_like(soft), None, F(0.5 if self.binary else 1)
         for t in reversed(range(self.steps)):
             goal = targets[t] if targets.ndim == 3 else targets

@@ -22,8 +22,8 @@ CLIPPING = 4.0  # no probe's gradient counts for more than this times the upper 
 class Batch(NamedTuple):
     """Bipolar probes with 0 for unknown cells, and where they should be after each step.
 
-    The cells that are `held` keep their values for the first half of the steps, and `field_errors`
-    are added to the fields at every step.
+    A target is NaN past the end of a sequence. The cells that are `held` keep their values for the
+    first half of the steps, and `field_errors` are added to the fields at every step.
     """
 
     probes: Array
@@ -49,7 +49,7 @@ class Surrogate(ABC):
     def backpropagate(self, table: Matrix, batch: Batch, done: float = 1.0) -> tuple[Array, Array]:
         """The errors of all fields, and their inputs: errors @ inputs.T is the gradient."""
         n, count = table.shape[0], batch.probes.shape[1]
-        inputs = np.ones((self.steps, n + 1, count), F)
+        inputs = np.ones((self.steps, table.shape[1], count), F)
         errors = self._errors(table.astype(F), inputs, batch, done)
         # A few runs on a knife's edge must not drown the others.
         size = np.sqrt(np.einsum("np,np->p", errors[0], errors[0])) + F(1e-20)
@@ -140,7 +140,7 @@ class StraightThrough(OneLayer):
                 self._set(inputs[t + 1, :-1], soft[t])
             if held is not None and t < holding:
                 np.copyto(inputs[t + 1, :-1], inputs[0, :-1], where=held)
-        targets = np.broadcast_to(targets, soft.shape)
+        targets = np.broadcast_to(np.nan_to_num(targets), soft.shape)
         errors = soft - targets
         errors *= abs(targets[:, :1])  # nothing is asked past the end of a sequence
         errors[0] = 0  # one step is not expected to finish the job

@@ -27,12 +27,17 @@ BNET_WORDS |= {"timeis", "timelt", "timegt"}
 
 
 def as_csv(network: Network) -> bytes:
-    """A row for each neuron: its weights, then its bias. Named or hidden ones add a header."""
+    """A row for each neuron: its weights, its bias, and any spacing. All but plain ones add a
+    header.
+    """
     if (network.decay != network.graded).any():
         raise InputError("a CSV file has no place for a decay A other than 1; use mat or graphml")
-    names = _names(network) if network.hidden else network.memories.names
-    rows = ([int(x) if x.is_integer() else x for x in row.tolist()] for row in _dense(network))
-    return spreadsheet(itertools.chain([(*names, "bias")] * bool(names), rows))
+    names = _names(network) if network.hidden or network.neuron_levels else network.memories.names
+    table, header = _dense(network), (*names, "bias")
+    if network.neuron_levels:
+        table, header = np.column_stack([table, network.spacing]), (*header, "spacing")
+    rows = ([int(x) if x.is_integer() else x for x in row.tolist()] for row in table)
+    return spreadsheet(itertools.chain([header] * bool(names), rows))
 
 
 def as_mat(network: Network) -> bytes:
@@ -43,6 +48,8 @@ def as_mat(network: Network) -> bytes:
     arrays["patterns"] = network.patterns.astype(float)
     if network.memories.has_steps:
         arrays["targets"] = network.memories.goals.astype(float)
+    if network.neuron_levels:
+        arrays["spacing"] = network.spacing
     savemat(file, arrays | _kind(network), oned_as="column")
     return file.getvalue()
 
@@ -57,6 +64,8 @@ def as_graph(network: Network) -> Any:
     nx.set_node_attributes(graph, dict(enumerate(network.corners.names)), "name")
     if network.graded:
         nx.set_node_attributes(graph, dict(enumerate(network.decay.tolist())), "decay")
+    if network.neuron_levels:
+        nx.set_node_attributes(graph, dict(enumerate(network.spacing.tolist())), "spacing")
     return graph
 
 
@@ -70,6 +79,7 @@ def as_graphml(network: Network) -> bytes:
 
 def as_ising(network: Network) -> bytes:
     """dimod's model of the energy −½ xᵀWx − bᵀx, over spins; a binary x is (s + 1) / 2."""
+    _check_two_states(network, "an Ising model")
     if not network.symmetric:
         raise InputError("an Ising model needs symmetric weights; design with `symmetric`")
     if loops := network.self_feedback:
@@ -104,6 +114,7 @@ def as_ising(network: Network) -> bytes:
 
 def as_hex(network: Network) -> bytes:
     """One two's-complement word a line: the weights row by row, and then the biases."""
+    _check_two_states(network, "hex")
     both = _dense(network)
     values = np.append(both[:, :-1], both[:, -1])
     if (values % 1).any() or abs(values).max() >= 2**53 or (network.decay != network.graded).any():
@@ -119,6 +130,7 @@ def as_hex(network: Network) -> bytes:
 
 def as_bnet(network: Network) -> bytes:
     """BoolNet's rules for the synchronous update, with the tie rule."""
+    _check_two_states(network, "bnet")
     if network.graded:
         raise InputError(f"bnet is for Hopfield networks, and this one is {network.dynamics}")
     names = [re.sub(r"\W", "_", name, flags=re.ASCII) for name in network.memories.names]
@@ -160,6 +172,7 @@ def as_conductances(network: Network, span: tuple[float, ...] = (0, 1)) -> bytes
 
     One device of a pair rests at the least conductance, which draws the least current.
     """
+    _check_two_states(network, "a table of conductances")
     (low, high), table = span, _dense(network)
     if not low < high:
         raise InputError("`conductance_range` is the least conductance and then the greatest")
@@ -184,6 +197,14 @@ def _implicants(weights: Array, offset: float) -> Array:
     return sets[(field > 0) & (field <= weakest)]
 
 
+def _check_two_states(network: Network, what: str) -> None:
+    if network.neuron_levels:
+        raise InputError(
+            f"{what} has no place for the levels and spacings of multilevel neurons; "
+            "use csv, mat or graphml"
+        )
+
+
 def _dense(network: Network) -> Array:
     if network.size > DENSE_UP_TO:
         raise InputError(f"this format takes up to {DENSE_UP_TO:,} neurons; use mat or graphml")
@@ -192,7 +213,8 @@ def _dense(network: Network) -> Array:
 
 def _kind(network: Network) -> dict[str, Any]:
     kind = {name: getattr(network, name) or "" for name in ("dynamics", "states", "tie")}
-    return kind | ({"hidden": network.hidden} if network.hidden else {})
+    counts = {"hidden": network.hidden, "neuron_levels": network.neuron_levels}
+    return kind | {name: count for name, count in counts.items() if count}
 
 
 def _names(network: Network) -> tuple[str | int, ...]:

@@ -88,5 +88,8 @@ def dark(grey: Array, threshold: float | None) -> Array:
             f"{grey.min():.3g} to {grey.max():.3g} of 255. Give a `threshold`, under which is on"
         )
     if threshold is None and len(np.unique(grey)) > 2:
-        logger.info("greys were made black and white: under 128 of 255 is on; see `threshold`")
+        logger.info(
+            "greys were made black and white: under 128 of 255 is on; see `threshold` and "
+            "`neuron_levels`"
+        )
     return on

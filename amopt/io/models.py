@@ -44,11 +44,12 @@ class Model:
         sources += [source for source, _ in self._runs()]
         return [path for source in sources for path in paths(source)]
 
-    def read_patterns(self, shape: Any = None) -> Patterns:
+    def read_patterns(self, shape: Any = None, neuron_levels: int | None = None) -> Patterns:
         how = ReadOptions.take(dict(self.options))
 
         def read(source: Any) -> Patterns:
-            return read_patterns(source, shape or self.options.get("shape"), **how)
+            levels = neuron_levels or self.options.get("neuron_levels")
+            return read_patterns(source, shape or self.options.get("shape"), levels, **how)
 
         fixed = None if self.patterns is None else read(self.patterns)
         if runs := [Run(read(source), is_cycle) for source, is_cycle in self._runs()]:

@@ -19,7 +19,9 @@ from amopt.model.spec import Kind, Spec
 from amopt.typedefs import Array, FilePath, Matrix
 from amopt.words import listed
 
-FORMAT = 2  # 1 has no hidden neurons or steps, and fewer options, and is read as it stands
+FORMAT = (
+    2  # 1 has no hidden or multilevel neurons, no steps and fewer options, and is read as it stands
+)
 STATED = ("dynamics", "states", "tie")  # what a plain file may say of itself, as text
 COMPRESSED = ("data", "indices", "indptr")
 
@@ -32,6 +34,8 @@ def save(network: Network, path: FilePath) -> None:
     header |= {"labels": memories.labels, "names": memories.names, "spec": None}
     if memories.has_steps:
         arrays["targets"] = memories.targets
+    if network.neuron_levels:
+        arrays["spacing"], header["greys"] = network.spacing, memories.greys
     arrays["hidden"] = np.array(network.hidden)
     if network.spec:
         options = {name: getattr(network.spec, name) for name in Spec.model_fields}
@@ -52,7 +56,7 @@ def load(path: FilePath, **options: Unpack[LoadKeywords]) -> Network:
 
     Parameters
     ----------
-    dynamics, states, tie, shape
+    dynamics, states, tie, shape, neuron_levels
         What a plain file does not say. A saved network knows these, and takes only another `tie`.
     """
     kind = Kind.parse(**options)
@@ -75,17 +79,22 @@ def unpack(arrays: dict[str, Array], **given: Any) -> Network:
         )
     count = np.ravel(arrays.get("hidden", 0))
     found["hidden"] = int(count[0]) if len(count) == 1 and count[0] in range(2**20) else count
+    if not header and np.size(arrays.get("neuron_levels", ())) == 1:
+        given = {"neuron_levels": arrays["neuron_levels"].item()} | given
+    levels = Kind.parse(neuron_levels=(header or given).get("neuron_levels")).neuron_levels
+    found |= {"patterns": Patterns.of(found["patterns"], levels), "spacing": arrays.get("spacing")}
     if "targets" in arrays and (header or "dynamics" in arrays):  # as amopt writes them
-        targets = np.sign(numbers(arrays["targets"], "targets")).astype(np.int8)
-        found["patterns"] = replace(Patterns.of(found["patterns"]), targets=targets)
+        targets = numbers(arrays["targets"], "targets").clip(-1, found["patterns"].top)
+        found["patterns"] = replace(found["patterns"], targets=targets.astype(np.int16))
     if not header:
         words = {name: "".join(map(str, arrays.get(name, np.zeros(0)).ravel())) for name in STATED}
         given = {name: word for name, word in words.items() if word} | given
         return Network(**found, decay=arrays.get("decay", arrays.get("A")), **given)
     try:
         labels, names = tuple(header["labels"]), tuple(header["names"])
-        found["patterns"] = replace(Patterns.of(found["patterns"]), labels=labels, names=names)
-        kind = {name: header[name] for name in Kind.model_fields}
+        greys = tuple(map(float, header["greys"])) if header.get("greys") else None
+        found["patterns"] = replace(found["patterns"], labels=labels, names=names, greys=greys)
+        kind = {name: header[name] for name in (*STATED, "shape")}
         saved = Network(**found, decay=arrays["decay"], spec=_spec(header, arrays), **kind)
     except (KeyError, TypeError, AttributeError):
         raise InputError("the header of this network file is damaged") from None
@@ -97,8 +106,8 @@ def retied(network: Network, **options: Any) -> Network:
     kind = Kind.parse(**options)
     given = {name: getattr(kind, name) for name in kind.model_fields_set}
     for name in given.keys() - {"tie"}:
-        if (own := getattr(network, name)) not in (None, given[name]):
-            raise InputError(f"this network has `{name}` {own}, not {given[name]}")
+        if (own := getattr(network, name)) != given[name] and (own or name != "shape"):
+            raise InputError(f"this network has `{name}` {own or 'none'}, not {given[name]}")
     return replace(network, patterns=network.memories, **given) if given else network
 
 

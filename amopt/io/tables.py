@@ -17,7 +17,7 @@ Cells = tuple[int, list[str]]  # a line's number and its cells
 LABEL_HEADER = re.compile(r"#|labels?|class|target|patterns?|letter|char(acter)?|digit", re.I)
 INDEX_HEADER = re.compile(r"|names?|id|index|unnamed: \d+", re.I)
 UNUSED = re.compile(f"{LABEL_HEADER.pattern}|{INDEX_HEADER.pattern}", re.I)
-MISSING = re.compile(r"|n/?a|nan|null|none|[01]*\?[01?]*|-+", re.I)
+MISSING = re.compile(r"|n/?a|nan|null|none|\d*\?[\d?]*|-+", re.I)
 SHEET_ERROR = re.compile(r"#[A-Z/0]{3,}[!?]?")
 JOINED_BITS = re.compile(r"[01]{3,}|[+-]?[01]([\W_]+[01]){2,}|[01][_ ][01]")
 
@@ -84,15 +84,22 @@ def count_up(cells: Sequence[str], least: int = 0) -> bool:
 
 
 def parse(
-    rows: list[Cells], empty: float | None = None, labels: str | None = None, headed: bool = False
+    rows: list[Cells],
+    empty: float | None = None,
+    labels: str | None = None,
+    headed: bool = False,
+    top: int = 1,
 ) -> Table:
-    """The numbers in rows of cells. `headed` says that the first row is known to be the header."""
+    """The numbers in rows of cells. `headed` says that the first row is known to be the header.
+
+    A row or a column that counts up is a numbering only if it passes `top`, the highest state.
+    """
     rows = [row for row in rows if any(row[1])]
-    first = 1 if headed else _headings(rows)
+    first = 1 if headed else _headings(rows, top)
     if not any(not is_word(cell) and cell for _, cells in rows[first:] for cell in cells):
         raise InputError("no rows of numbers were found")
     header, columns = _columns([cells for _, cells in rows[:first]], rows[first:])
-    lines, aside = [at for at, _ in rows[first:]], _label_columns(columns, header, labels)
+    lines, aside = [at for at, _ in rows[first:]], _label_columns(columns, header, labels, top)
     unused = [k for k, name in enumerate(header) if UNUSED.fullmatch(name) and not any(columns[k])]
     kept = [k for k in range(len(columns)) if k not in aside + unused]
     notes = [f"line {at} is a heading" for at, _ in rows[: first * (not headed)]]
@@ -105,7 +112,8 @@ def parse(
     aside.sort(key=lambda k: (not LABEL_HEADER.fullmatch(header[k]), count_up(columns[k])))
     labelling = columns[aside[0]] if aside else ()
     cells, names = [columns[k] for k in kept], tuple(header[k] for k in kept)
-    if joined := len(kept) == 1 and all(re.fullmatch("[01?]{2,}", cell) for cell in cells[0]):
+    run = re.compile(f"[0-{min(top, 9)}?]{{2,}}")
+    if joined := len(kept) == 1 and all(map(run.fullmatch, cells[0])):
         bits = [(at, list(cell)) for at, cell in zip(lines, cells[0], strict=True)]
         cells, names = _columns([], bits)[1], ()
         kept = list(range(len(cells)))
@@ -126,7 +134,7 @@ def parse(
     return table
 
 
-def _headings(rows: list[Cells]) -> int:
+def _headings(rows: list[Cells], top: int) -> int:
     """How many rows are titles or headers. A row of data with a slip in it must be reported."""
     usual = max((sum(not is_word(c) for c in cells if c) for _, cells in rows[-5:]), default=0)
     for first, (_, row) in enumerate(rows[:-1]):
@@ -137,9 +145,8 @@ def _headings(rows: list[Cells]) -> int:
         is_text = len(data) < len(cells) and 2 * len(data) < usual and 2 * bits <= len(words)
         has_corner = row.index(cells[0]) > next(k for k, c in enumerate(rows[-1][1]) if c)
         numbered = sorted(data, key=lambda cell: number(cell) or 0) if has_corner else data
-        if not (
-            is_text or (count_up(numbered, 2 - has_corner) and cells[1:] == data[1 - len(cells) :])
-        ):
+        counts = count_up(numbered, 1 if has_corner else top + 1)
+        if not (is_text or (counts and cells[1:] == data[1 - len(cells) :])):
             return first
     return max(len(rows) - 1, 0)
 
@@ -173,7 +180,7 @@ def _columns(
 
 
 def _label_columns(
-    columns: list[tuple[str, ...]], header: list[str], side: str | None
+    columns: list[tuple[str, ...]], header: list[str], side: str | None, top: int
 ) -> list[int]:
     """The columns at either end that hold labels or an index. `side` is the option `labels`."""
     inner = {number(cell) for column in columns[2:-1] or columns[1:-1] for cell in set(column)}
@@ -186,7 +193,11 @@ def _label_columns(
             return True
         is_unique = len(set(column)) == len(column) or not (k or header[k])  # or under a corner
         is_index = INDEX_HEADER.fullmatch(header[k]) and any(header) and is_unique
-        named = LABEL_HEADER.fullmatch(header[k]) or is_index or count_up(column, 3 - any(header))
+        named = (
+            LABEL_HEADER.fullmatch(header[k])
+            or is_index
+            or count_up(column, max(3 - any(header), top + 1))
+        )
         return bool(named) and (side != "none" or (any(header) and not header[k]))
 
     kept, aside = [k for k, column in enumerate(columns) if any(column)], []

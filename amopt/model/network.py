@@ -1,6 +1,6 @@
 """A Hopfield or cellular network, with the patterns that it is meant to store."""
 
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -9,11 +9,13 @@ from scipy import sparse
 
 from amopt.dynamics import KINDS
 from amopt.dynamics.base import Dynamics
-from amopt.dynamics.playback import Playback
+from amopt.dynamics.multilevel import Multilevel
+from amopt.dynamics.playback import playing
 from amopt.errors import InputError
-from amopt.model.patterns import Patterns, find_rows, numbers
+from amopt.model.patterns import Patterns, numbers
 from amopt.model.shown import Shown
 from amopt.model.spec import Kind, Spec
+from amopt.model.states import as_goals, find_rows
 from amopt.typedefs import Array, DynamicsName, FilePath, Matrix, Shape, States, Tie
 
 if TYPE_CHECKING:
@@ -39,6 +41,9 @@ class Network(Shown):
         The diagonal of A for a cellular network (default 1); zeros for a Hopfield network.
     hidden
         How many hidden neurons follow the patterns' n. `weights`, `bias` and `decay` cover both.
+    neuron_levels, spacing
+        For multilevel neurons, L and each neuron's s (default 1) in x ← clip(round((Wx + b) / s),
+        0, L − 1). Otherwise None.
     spec
         The options that it was designed with, if amopt designed it.
 
@@ -59,12 +64,14 @@ class Network(Shown):
     shape: Shape | None = None
     decay: Any = None
     hidden: int = 0
+    neuron_levels: int | None = None
+    spacing: Any = None
     spec: Spec | None = None
     memories: Patterns = field(init=False)
 
     def __post_init__(self) -> None:
         kind = Kind.parse(**{name: getattr(self, name) for name in Kind.model_fields})
-        memories = Patterns.of(self.patterns).fitted(kind)
+        memories = Patterns.of(self.patterns, kind.neuron_levels).fitted(kind)
         if not isinstance(self.hidden, int | np.integer) or self.hidden < 0:
             raise InputError(f"`hidden` should be a number of neurons, not {self.hidden!r}")
         size = memories.n + self.hidden
@@ -78,6 +85,8 @@ class Network(Shown):
             "tie": None if kind.graded else kind.tie or "on",
             "shape": memories.shape,
             "decay": _decay(self.decay, size, kind),
+            "neuron_levels": memories.neuron_levels,
+            "spacing": _spacing(self.spacing, size, memories),
             "memories": memories,
         }
         for name, value in settled.items():
@@ -110,7 +119,7 @@ class Network(Shown):
     def with_codes(self, patterns: Patterns) -> Patterns:
         if not self.hidden:
             return patterns
-        return patterns.lengthened(self.system.gates.completed(patterns.on)[:, self.n :] > 0.5)
+        return patterns.lengthened(self.system.gates.with_codes(patterns.on)[:, self.n :])
 
     @property
     def graded(self) -> bool:
@@ -134,9 +143,10 @@ class Network(Shown):
     @cached_property
     def system(self) -> Dynamics:
         """The dynamical system that these weights make."""
-        return KINDS[self.dynamics](
-            self.weights, self.bias, self.decay, self.memories.states, self.tie, self.n
-        )
+        parts = self.weights, self.bias, self.decay, self.memories.states, self.tie, self.n
+        if self.neuron_levels:
+            return Multilevel(*parts, spacing=self.spacing, top=self.memories.top)
+        return KINDS[self.dynamics](*parts)
 
     @property
     def linear(self) -> Matrix:
@@ -150,19 +160,17 @@ class Network(Shown):
         if not memories.has_steps:
             return system
         is_last = np.append(memories.following < 0, False)
-        parts = {part.name: getattr(system, part.name) for part in fields(system)}
-        return Playback(**parts, is_last=lambda on: is_last[find_rows(on, memories.on)])
+        return playing(system, lambda on: is_last[find_rows(on, memories.on)])
 
     def signed_fields(self, states: Array, goals: Array | None = None) -> Array:
-        """σ · (Wx + b) for each row x of corners, over all the neurons.
+        """How far Wx + b is inside its interval, for each row x of corners over all the neurons.
 
-        σ is `goals`, or else the signs of x. Where it is zero nothing is asked, which gives
-        infinity.
+        For two states that is σ · (Wx + b). The interval is that of `goals`, or else of x itself.
+        A goal of zero asks nothing, which gives infinity.
         """
-        signs = np.where(states > 0, 1, -1) if goals is None else goals
-        return np.where(
-            signs, signs * self.system.fields(states.astype(float)) - self.decay, np.inf
-        )
+        low, high = self.system.intervals(as_goals(states.clip(min=0)) if goals is None else goals)
+        fields = self.system.fields(states.astype(float))
+        return np.minimum(fields - low, high - fields)
 
     def recall(self, probes: Any = None, **options: "Unpack[DamagedRecallKeywords]") -> "Recall":
         """Run probes under the network's dynamics; see `amopt.recall`."""
@@ -225,6 +233,17 @@ def _decay(source: Any, n: int, kind: Kind) -> Array:
     if kind.graded and (decay <= 0).any():
         raise InputError("decay (the diagonal of A) must be positive")
     return decay
+
+
+def _spacing(source: Any, n: int, memories: Patterns) -> Array | None:
+    if not memories.neuron_levels:
+        if source is not None:
+            raise InputError("only multilevel neurons have a spacing: give `neuron_levels`")
+        return None
+    spacing = neuron_values(1 if source is None else source, n, "spacing")
+    if (spacing <= 0).any():
+        raise InputError("spacing must be positive")
+    return spacing
 
 
 def _check_finite(values: Any, what: str) -> None:

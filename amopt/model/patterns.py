@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from amopt.errors import InputError
+from amopt.model.greys import Scale, are_levels, as_levels
 from amopt.model.shown import Shown
 from amopt.model.spec import Kind
+from amopt.model.states import as_goals, find_rows, row_keys
 from amopt.typedefs import Array, Shape, States
 from amopt.words import counted, listed
 
@@ -20,12 +22,12 @@ MAX_NEURONS, MAX_PATTERNS, MAX_VALUES = 2**20, 2**20, 2**27
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Patterns(Shown):
-    """Two-valued patterns, one a row. NumPy reads them as an (m, n) array.
+    """Patterns, one a row. NumPy reads them as an (m, n) array.
 
     Attributes
     ----------
     on
-        (m, n) booleans.
+        (m, n) booleans; with `neuron_levels`, the levels.
     states
         The coding: 0/1 (binary) or ±1 (bipolar).
     shape
@@ -33,7 +35,11 @@ class Patterns(Shown):
     labels, names
         The patterns' labels and the neurons' names, or empty.
     targets
-        With sequences, (m, n): the ±1 state that each row leads to, or zeros if nothing is asked.
+        With sequences, (m, n): the state that each row leads to, with −1 for off; or zeros if
+        nothing is asked.
+    neuron_levels, greys
+        For multilevel neurons: how many levels; and if greys were cut into those, the two at the
+        far ends of the lowest band and of the highest.
 
     Examples
     --------
@@ -48,6 +54,8 @@ class Patterns(Shown):
     labels: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     targets: Array | None = None
+    neuron_levels: int | None = None
+    greys: Scale | None = None
 
     def __post_init__(self) -> None:
         check_size(len(self), self.n)
@@ -63,18 +71,37 @@ class Patterns(Shown):
             raise InputError("give one label for each pattern and one name for each neuron")
 
     @classmethod
-    def of(cls, source: Any) -> "Patterns":
-        """From an (m, n) or (m, rows, columns) array of 0/1 or ±1, a DataFrame or a path."""
+    def of(cls, source: Any, neuron_levels: int | None = None) -> "Patterns":
+        """From an (m, n) or (m, rows, columns) array of states or greys, a DataFrame or a path."""
         if isinstance(source, Patterns):
-            return source
+            return source.with_levels(neuron_levels)
         if needs_reading(source):
             from amopt.io.models import Model
 
-            return Model.of(source).read_patterns()
+            given = {"neuron_levels": neuron_levels} if neuron_levels else {}
+            return Model.of(source, **given).read_patterns()
         values, shape = flattened(numbers(source, "patterns"))
+        if neuron_levels:
+            on, greys = as_levels(values, neuron_levels)
+            return cls(on, "binary", shape, neuron_levels=neuron_levels, greys=greys)
         if stray := stray_value(values):
-            raise InputError(f"pattern {stray[0]}, neuron {stray[1]}: {stray[2]}")
+            hint = "; greys need `neuron_levels`" * bool(np.isfinite(values).all())
+            raise InputError(f"pattern {stray[0]}, neuron {stray[1]}: {stray[2]}{hint}")
         return cls(values > 0, "binary" if (values == 0).any() else "bipolar", shape)
+
+    @classmethod
+    def of_states(cls, source: Any) -> "Patterns":
+        """The same, where an array of whole numbers that pass 1 holds levels up to its largest."""
+        if not (isinstance(source, Patterns) or needs_reading(source)):
+            source = numbers(source, "patterns")
+            if are_levels(source, 256) and source.max(initial=0) > 1:
+                return cls.of(source, int(source.max()) + 1)
+        return cls.of(source)
+
+    @property
+    def top(self) -> int:
+        """The highest level. It is 1 for ordinary neurons."""
+        return (self.neuron_levels or 2) - 1
 
     @property
     def n(self) -> int:
@@ -83,7 +110,8 @@ class Patterns(Shown):
 
     @property
     def signs(self) -> Array:
-        return np.where(self.on, 1, -1)
+        """As ±1; levels are spread evenly between those two."""
+        return 2.0 * self.on / self.top - 1 if self.top > 1 else as_goals(self.on)
 
     @property
     def values(self) -> Array:
@@ -101,8 +129,13 @@ class Patterns(Shown):
 
     @property
     def goals(self) -> Array:
-        """`targets`, or for fixed points the patterns' own signs."""
-        return self.signs if self.targets is None else self.targets
+        """`targets`, or for fixed points the patterns themselves in that form."""
+        return as_goals(self.on) if self.targets is None else self.targets
+
+    @property
+    def next_states(self) -> Array:
+        """`goals`, in the form of `on`."""
+        return self.on if self.targets is None else self.targets.clip(min=0).astype(self.on.dtype)
 
     @cached_property
     def first_rows(self) -> Array:
@@ -113,7 +146,7 @@ class Patterns(Shown):
     def following(self) -> Array:
         """For each row, the first row with the state that it leads to, or -1."""
         following, asked = np.full(len(self), -1), self.goals.any(axis=1)
-        following[self.first_rows[asked]] = find_rows(self.goals[asked] > 0, self.on)
+        following[self.first_rows[asked]] = find_rows(self.next_states[asked], self.on)
         return following[self.first_rows]
 
     @cached_property
@@ -122,7 +155,7 @@ class Patterns(Shown):
         if self.targets is None:
             return self.distinct
         rows = np.flatnonzero(self.targets.any(axis=1))
-        keys = row_keys(np.hstack([self.on, self.targets > 0])[rows])
+        keys = row_keys(np.hstack([self.on, self.next_states])[rows])
         return rows[np.sort(np.unique(keys, return_index=True)[1])]
 
     def coded(self, states: States | None = None, shape: Shape | None = None) -> "Patterns":
@@ -132,7 +165,18 @@ class Patterns(Shown):
                 f"`shape` is {shape[0]}x{shape[1]}, and the pictures are "
                 f"{self.shape[0]}x{self.shape[1]} (rows x columns)"
             )
+        if self.neuron_levels and states == "bipolar":
+            raise InputError("this needs neurons with two states, and takes no `neuron_levels`")
         return replace(self, states=states or self.states, shape=shape or self.shape)
+
+    def with_levels(self, count: int | None) -> "Patterns":
+        """For multilevel neurons. Whole numbers that fit stay as they are."""
+        if count in (None, self.neuron_levels):
+            return self
+        if self.greys or self.has_steps:
+            raise InputError(f"for `neuron_levels` {count}, read these patterns again with it")
+        found = Patterns.of(self.values, count)
+        return replace(found, shape=self.shape, labels=self.labels, names=self.names)
 
     def at(self, neurons: Any) -> "Patterns":
         """What some neurons see of the patterns."""
@@ -141,13 +185,13 @@ class Patterns(Shown):
         return replace(self, on=self.on[:, list(neurons)], shape=None, names=names, targets=targets)
 
     def lengthened(self, codes: Array) -> "Patterns":
-        """Each pattern followed by its hidden code, as booleans."""
+        """Each pattern followed by its hidden code."""
         if not (hidden := codes.shape[1]):
             return self
         names = self.names and (*self.names, *(f"hidden{k}" for k in range(hidden)))
         on, targets = np.hstack([self.on, codes]), self.targets
         if targets is not None:  # within a step, the hidden neurons take the code of its start
-            targets = np.hstack([targets, np.where(codes, 1, -1) * abs(targets[:, :1])])
+            targets = np.hstack([targets, as_goals(codes) * (targets[:, :1] != 0)])
         return replace(self, on=on, shape=None, names=names, targets=targets)
 
     def unique(self) -> "Patterns":
@@ -160,7 +204,8 @@ class Patterns(Shown):
                 f"a `sequence` or `cycle` needs `dynamics` hopfield: a {kind.dynamics} neuron "
                 "is designed to hold its state, and glides from one to another instead of stepping"
             )
-        return self.coded("bipolar" if kind.graded else kind.states, kind.shape)
+        states = "bipolar" if kind.graded else kind.states
+        return self.with_levels(kind.neuron_levels).coded(states, kind.shape)
 
     def label(self, pattern: int) -> str:
         """A pattern as the user knows it."""
@@ -216,11 +261,12 @@ class Patterns(Shown):
         repeats = f", {len(self.distinct)} distinct" if len(self.distinct) < len(self) else ""
         size = f"{counted(len(self), 'pattern')} of {counted(self.n, 'neuron')}"
         if self.has_steps:
-            fixed = int((self.goals == self.signs)[self.asked].all(axis=1).sum())
+            fixed = int((self.next_states == self.on)[self.asked].all(axis=1).sum())
             steps = counted(len(self.asked) - fixed, "step")
             size = f"{counted(fixed, 'fixed point')} and {steps} of {counted(self.n, 'neuron')}"
             repeats = ""
-        return f"{size}{grid}{repeats}, {self.states}"
+        coding = f"{self.neuron_levels} levels" if self.neuron_levels else self.states
+        return f"{size}{grid}{repeats}, {coding}"
 
     def __repr__(self) -> str:
         return f"<Patterns: {self}>"
@@ -274,26 +320,3 @@ def stray_value(values: Array) -> tuple[int, int, str] | None:
         return None
     row, column = np.argwhere(stray)[0]
     return int(row), int(column), f"{values[row, column]:g} {fault}"
-
-
-def row_keys(on: Array) -> Array:
-    """One sortable key for each row of booleans."""
-    packed = np.ascontiguousarray(np.packbits(on, axis=1))
-    return packed.view(f"V{packed.shape[1]}").ravel()
-
-
-def distinct_rows(on: Array) -> Array:
-    return on[np.unique(row_keys(on), return_index=True)[1]]
-
-
-def find_rows(rows: Array, among: Array) -> Array:
-    """For each row of booleans, the first equal row in `among`, or -1."""
-    keys, first = np.unique(row_keys(among), return_index=True)
-    wanted = row_keys(rows)
-    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return np.where(keys[at] == wanted, first[at], -1)
-
-
-def bits(codes: Array, n: int) -> Array:
-    """Whole numbers as states: bit i is neuron i."""
-    return (np.asarray(codes)[..., None] >> np.arange(n)) & 1 > 0

@@ -52,12 +52,12 @@ class Problem:
 
     @classmethod
     def of(cls, patterns: Any, spec: Spec) -> "Problem":
-        patterns = Patterns.of(patterns).fitted(spec)
+        patterns = Patterns.of(patterns, spec.neuron_levels).fitted(spec)
         given = {name: getattr(spec, name) for name in TABLES if getattr(spec, name) is not None}
         n, hidden = patterns.n, spec.hidden_count
         _check_size(2 * n * hidden)
         tables = {name: settled_table(table, name, n, hidden) for name, table in given.items()}
-        spec = spec.model_copy(update=tables)
+        spec = spec.model_copy(update=tables | {"neuron_levels": patterns.neuron_levels})
         if spec.tile:
             overlap = 1 if spec.overlap is None else spec.overlap
             groups = tiles(_grid(patterns, "tile"), spec.tile, overlap)
@@ -157,11 +157,11 @@ class Problem:
         """Other patterns of the same size and coding."""
         return replace(self, patterns=patterns)
 
-    def network(self, weights: Matrix, bias: Array) -> Network:
+    def network(self, weights: Matrix, bias: Array, spacing: Array | None = None) -> Network:
         """The network of this problem's kind that has these weights (T, if it is graded)."""
         spec = self.spec
         kind: dict[str, Any] = {"tie": spec.tie, "hidden": spec.hidden_count, "spec": spec}
-        return Network(weights, bias, self.patterns, spec.dynamics, **kind)
+        return Network(weights, bias, self.patterns, spec.dynamics, spacing=spacing, **kind)
 
 
 def _allowed(patterns: Patterns, spec: Spec) -> Sparse:

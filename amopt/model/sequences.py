@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from amopt.errors import InputError
-from amopt.model.patterns import Patterns, find_rows
+from amopt.model.patterns import Patterns
+from amopt.model.states import as_goals, find_rows
 from amopt.typedefs import Array
 
 
@@ -26,6 +27,11 @@ def with_steps(fixed: Patterns | None, runs: Sequence[Run]) -> Patterns:
     if len({part.n for part in parts}) > 1 or len(shapes) > 1:
         sizes = " and ".join(dict.fromkeys("x".join(map(str, p.shape or [p.n])) for p in parts))
         raise InputError(f"patterns, `sequence` and `cycle` need one size, and these have {sizes}")
+    if len({(part.neuron_levels, part.greys) for part in parts}) > 1:
+        raise InputError(
+            "the greys of the patterns, `sequence` and `cycle` have different ranges, so their "
+            "bands would differ; give whole numbers from 0 to one less than `neuron_levels`"
+        )
     parts = [part.at(first.order_of(part.names)) for part in parts]
     targets, labels = list[Array](), list[str]()
     if fixed is not None:
@@ -34,7 +40,7 @@ def with_steps(fixed: Patterns | None, runs: Sequence[Run]) -> Patterns:
         kind = "cycle" if is_cycle else "sequence"
         if len(states) < 2 and not is_cycle:
             raise InputError("a `sequence` needs at least two states, one a row")
-        targets += [states.signs[1:], states.signs[:1] * is_cycle]
+        targets += [as_goals(states.on[1:]), as_goals(states.on[:1]) * is_cycle]
         which = f" of {kind} {sum(run.is_cycle == is_cycle for run in runs[:number])}"
         own = [f" ({label})" for label in states.labels] or [""] * len(states)
         labels += [f"step {k}{which * (len(runs) > 1)}{label}" for k, label in enumerate(own)]
@@ -44,7 +50,9 @@ def with_steps(fixed: Patterns | None, runs: Sequence[Run]) -> Patterns:
         next(iter(shapes), None),
         tuple(labels),
         first.names,
-        np.vstack(targets).astype(np.int8),
+        np.vstack(targets).astype(np.int16),
+        first.neuron_levels,
+        first.greys,
     )
 
 
@@ -53,7 +61,7 @@ def asking_only(patterns: Patterns, rows: Array) -> Patterns:
     if patterns.targets is None:
         return patterns[rows]
     asked = np.isin(np.arange(len(patterns)), rows)
-    kept = np.union1d(rows, find_rows(patterns.targets[rows] > 0, patterns.on))
+    kept = np.union1d(rows, find_rows(patterns.next_states[rows], patterns.on))
     return replace(patterns, targets=patterns.targets * asked[:, None])[kept[kept >= 0]]
 
 

@@ -160,6 +160,7 @@ class DecomposeOptions(Options):
         None, "R", "run Akar & Sezer's greedy search for two groups that share R neurons", ge=0
     )
     shape: ShapeOption | None = like(Spec, "shape")
+    neuron_levels: int | None = like(Spec, "neuron_levels")
     time_limit: float | None = like(Spec, "time_limit")
     seed: int = like(Spec, "seed")
 

@@ -41,6 +41,9 @@ class Kind(Options):
         None, "", "what a Hopfield neuron does at a field of exactly zero (default: on)"
     )
     shape: ShapeOption | None = option(None, "RxC", "rows x columns of a pattern as a picture")
+    neuron_levels: int | None = option(
+        None, "L", "Hopfield neurons take the values 0 to L − 1, as for greys", ge=2, le=256
+    )
 
     @property
     def graded(self) -> bool:
@@ -51,6 +54,9 @@ class Kind(Options):
     def _fits_dynamics(self) -> Self:
         if self.graded and self.states == "binary":
             raise ValueError(f"`dynamics` {self.dynamics} is bipolar; leave out `states` binary")
+        if self.neuron_levels and (self.graded or self.states == "bipolar"):
+            clash = f"`dynamics` {self.dynamics}" if self.graded else "`states` bipolar"
+            raise ValueError(f"`neuron_levels` count from 0, so leave out {clash}")
         if self.graded and self.tie:
             raise ValueError(f"`tie` is a rule of Hopfield networks, not of {self.dynamics}")
         return self

@@ -8,12 +8,12 @@ from amopt.typedefs import Array
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """In each state, each neuron's field must lie on the side that its target names.
+    """In each state, each neuron's field must lie in the interval of its target.
 
     Attributes
     ----------
     states, targets
-        (s, n) booleans: from states[k], one step must lead to targets[k].
+        (s, n) booleans, or levels: from states[k], one step must lead to targets[k].
     pattern
         For each state, the row of the user's patterns that it stands for.
     """
@@ -26,4 +26,4 @@ class Task:
     def of(cls, patterns: Patterns) -> "Task":
         """Each distinct pattern asks for itself, and each step of a sequence for the next."""
         rows = patterns.asked
-        return cls(patterns.on[rows], patterns.goals[rows] > 0, rows)
+        return cls(patterns.on[rows], patterns.next_states[rows], rows)

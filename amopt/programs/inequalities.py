@@ -12,12 +12,12 @@ from amopt.runtime.budget import product_work, spend
 from amopt.runtime.threads import matmul
 from amopt.typedefs import Array, Sparse
 
-ROW_FIELDS = ("neuron", "state", "sign", "own")
+ROW_FIELDS = ("neuron", "state", "sign", "own", "edge")
 
 
 @dataclass(frozen=True, eq=False)
 class Inequalities:
-    """The left-hand sides, one row for a neuron in a state.
+    """The left-hand sides, one row for each end of a neuron's interval in a state.
 
     The matrix is held as the states and the map from weights to variables, so applying it is one
     matrix product. `matrix` writes rows out for the solvers that need them.
@@ -25,9 +25,11 @@ class Inequalities:
     Attributes
     ----------
     states
-        (s, n + 1): the states that rows refer to, each followed by a 1 for the bias.
+        The states that rows refer to, as `Variables.inputs`.
     neuron, state, sign
         The rows' labels: this neuron's field, in this state, should have this sign.
+    edge
+        For multilevel neurons, the sign is that of the field less this many spacings.
     own
         What the neuron hears from itself. It differs from its value in the state in rows that ask
         it to repair its own flip.
@@ -39,15 +41,18 @@ class Inequalities:
     state: Array
     sign: Array
     own: Array
+    edge: Array
 
     @classmethod
     def of(cls, variables: Variables, task: Task | None = None) -> "Inequalities":
         """A row for every neuron in every state of a task; by default, the problem's own."""
         task = task or variables.problem.task
-        states, (m, n) = variables.inputs(task.states), task.states.shape
-        neuron, state = np.repeat(np.arange(n), m), np.tile(np.arange(m), n)
-        sign = np.where(task.targets.T.ravel(), 1.0, -1.0)
-        return cls(variables, states, neuron, state, sign, states[:, :-1].T.ravel())
+        states = variables.inputs(task.states)
+        ends = np.stack([task.targets.T > 0, variables.problem.patterns.top > task.targets.T], -1)
+        neuron, state, is_upper = np.nonzero(ends)
+        sign = 1.0 - 2 * is_upper
+        edge = task.targets[state, neuron] - sign / 2
+        return cls(variables, states, neuron, state, sign, states[state, neuron], edge)
 
     def __len__(self) -> int:
         return len(self.neuron)
@@ -64,26 +69,28 @@ class Inequalities:
         return self if parts[self.part].all() else self.take(parts[self.part])
 
     @cached_property
-    def absolute(self) -> "Inequalities":
-        """The operator in which every term counts as positive."""
-        return replace(self, states=abs(self.states), sign=abs(self.sign), own=abs(self.own))
+    def squared(self) -> "Inequalities":
+        """The operator whose terms are the squares of these."""
+        squares = {name: getattr(self, name) ** 2 for name in ("states", "sign", "own")}
+        return replace(self, **squares, edge=-self.variables.spacing_unit * self.edge**2)
 
     @cached_property
     def input_sizes(self) -> "Inequalities":
-        """The same, without the bias."""
-        sizes = self.absolute
+        """The operator in which every weight's term counts as positive, and no other counts."""
+        states = abs(self.states) * (np.arange(self.variables.width) < self.variables.n)
         return replace(
-            sizes, states=sizes.states * (np.arange(self.variables.n + 1) < self.variables.n)
+            self, states=states, sign=abs(self.sign), own=abs(self.own), edge=0 * self.edge
         )
 
     def with_repairs(self) -> "Inequalities":
-        """These rows, then those of neurons with self-feedback with their own bit flipped."""
+        """These rows, then those of neurons with self-feedback when they are one step off."""
         variables = self.variables
         again = np.flatnonzero(np.isin(self.neuron, variables.feedback))
         if not len(again) or variables.problem.patterns.has_steps:  # there it may have to change
             return self
         both = self.take(np.concatenate([np.arange(len(self)), again]))
-        flipped = (variables.problem.patterns.states == "binary") - self.own[again]
+        step = 1 if variables.problem.patterns.states == "binary" else 2
+        flipped = self.own[again] - step * self.sign[again]
         return replace(both, own=np.concatenate([self.own, flipped]))
 
     @cached_property
@@ -102,6 +109,8 @@ class Inequalities:
         rows, loops, shift = self._flips
         if len(rows):
             fields[rows] += shift * values[loops]
+        if len(spacings := self.variables.spacings):
+            fields += self.spacing_terms * values[spacings][self.neuron]
         return self.sign * fields
 
     def margins(self, values: Array) -> Array:
@@ -123,6 +132,8 @@ class Inequalities:
         rows, loops, shift = self._flips
         if len(rows):
             np.add.at(result, loops, shift * signed[rows])
+        if len(variables.spacings):
+            result[variables.spacings] += np.bincount(self.neuron, self.spacing_terms * signed, n)
         return result
 
     def stacked(self, rows: Array) -> tuple[Array, Array, Array]:
@@ -136,11 +147,11 @@ class Inequalities:
         used = np.arange(lengths.max()) < lengths[:, None]
         entry = np.where(used, variables.start[neuron, None] + np.arange(used.shape[1]), 0)
         source = variables.source[entry]
-        heard = self.states.ravel().take(
-            self.state[rows, None] * (variables.n + 1) + source[:, None]
-        )
+        heard = self.states.ravel().take(self.state[rows, None] * variables.width + source[:, None])
         lines, terms = np.nonzero(used & (source == neuron[:, None]))
         heard[lines, :, terms] = self.own[rows[lines]]
+        lines, terms = np.nonzero(used & (source > variables.n))
+        heard[lines, :, terms] = self.spacing_terms[rows[lines]]
         heard *= self.sign[rows, None] * used[:, None]
         return heard, variables.variable[entry], used
 
@@ -169,6 +180,10 @@ class Inequalities:
             vector = self.apply(self.transposed(vector / size[self.part]) / copies)
             size = np.sqrt(np.bincount(self.part, vector**2, parts)).clip(min=1e-12)
         return (1.3 if parts == self.variables.n else 1.1) * size
+
+    @cached_property
+    def spacing_terms(self) -> Array:
+        return -self.variables.spacing_unit * self.edge
 
     @cached_property
     def lengths(self) -> Array:

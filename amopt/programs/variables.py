@@ -12,6 +12,8 @@ from amopt.model.problem import Problem
 from amopt.model.ranges import Scale, no_value, scales
 from amopt.typedefs import Array, Matrix, Sparse
 
+LEAST_SPACING = 1e-12  # a neuron that uses only its two outer levels does best with none
+
 
 @dataclass(frozen=True, eq=False)
 class Variables:
@@ -20,11 +22,14 @@ class Variables:
     Attributes
     ----------
     neuron, source, variable
-        For each entry, row by row: its row, its column (n for the bias) and its variable.
+        For each entry, row by row: its row, its column and its variable. Column n is the bias, and
+        multilevel neurons have their spacing in one more.
     lower, upper
         The variables' bounds.
     unit
         What a value of 1 stands for. Solvers' tolerances are absolute, so bounds are kept near 1.
+    spacing_unit
+        How many `unit`s that is for a spacing, which is about as large as a whole field.
     joined
         Whether to treat the whole network as one part.
     is_support
@@ -38,6 +43,7 @@ class Variables:
     lower: Array
     upper: Array
     unit: float
+    spacing_unit: float = 1.0
     joined: bool = False
     is_support: bool = False
 
@@ -49,7 +55,8 @@ class Variables:
         loops = np.where(np.arange(n) < problem.patterns.n, spec.allows_feedback, spec.graded)
         diagonal = sparse.diags_array(loops, dtype=bool)
         bias = sparse.csr_array(np.full((n, 1), spec.bias_bound > 0))
-        entries = sparse.hstack([problem.links + diagonal, bias], format="csr")
+        spacing = sparse.csr_array(np.ones((n, int(bool(spec.neuron_levels))), bool))
+        entries = sparse.hstack([problem.links + diagonal, bias, spacing], format="csr")
         entries.eliminate_zeros()
         entries.sort_indices()
         neuron = np.repeat(np.arange(n), np.diff(entries.indptr))
@@ -62,8 +69,12 @@ class Variables:
         size = variable.max(initial=-1) + 1
         lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
         low, high = problem.weight_range(neuron, np.minimum(source, n - 1))
-        np.maximum.at(lower, variable, np.where(source == n, -spec.bias_bound, low))
-        np.minimum.at(upper, variable, np.where(source == n, spec.bias_bound, high))
+        low[source == n], high[source == n] = -spec.bias_bound, spec.bias_bound
+        longest = max(np.diff(entries.indptr).max(), 1)
+        if spec.neuron_levels:
+            low[source > n], high[source > n] = 0, _widest_spacing(problem, longest) / longest**0.5
+        np.maximum.at(lower, variable, low)
+        np.minimum.at(upper, variable, high)
 
         draft = cls(
             problem,
@@ -73,6 +84,7 @@ class Variables:
             lower,
             upper,
             min(spec.weight_bound, spec.l1_budget or np.inf),
+            float(longest**0.5),
         )
         stuck = draft.is_hidden_loop.copy()
         if spec.fixed is not None:
@@ -91,6 +103,16 @@ class Variables:
     @property
     def n(self) -> int:
         return self.problem.size
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return self.n + 1 + bool(self.problem.spec.neuron_levels)
+
+    @cached_property
+    def spacings(self) -> Array:
+        """Each neuron's variable s_i; empty for two-state neurons."""
+        return self.variable[self.source > self.n]
 
     @cached_property
     def start(self) -> Array:
@@ -201,6 +223,13 @@ class Variables:
         inside = links[self.neuron, self.source % self.n] if len(self) else np.zeros(0)
         return self.is_link & (self.means(inside) == 0)
 
+    def in_plain_units(self) -> "Variables":
+        """With values that are the weights, biases and spacings themselves."""
+        units = np.full(len(self), self.unit)
+        units[self.spacings] *= self.spacing_unit
+        lower, upper = self.lower * units, self.upper * units
+        return replace(self, lower=lower, upper=upper, unit=1.0, spacing_unit=1.0)
+
     def untied(self) -> "Variables":
         """A relaxation in which every entry has a variable of its own."""
         lower, upper = self.lower[self.variable], self.upper[self.variable]
@@ -220,7 +249,7 @@ class Variables:
     @cached_property
     def _pattern(self) -> Sparse:
         entries = (np.zeros(len(self.source)), self.source, self.start)
-        return sparse.csr_array(entries, shape=(self.n, self.n + 1))
+        return sparse.csr_array(entries, shape=(self.n, self.width))
 
     def dense(self, values: Array) -> Array:
         """[W | b] in `unit`s, as an array."""
@@ -246,18 +275,19 @@ class Variables:
 
     def values_of(self, network: Network) -> Array:
         """The values within the bounds that are nearest to a network's."""
-        table = sparse.hstack([sparse.csr_array(network.linear), network.bias[:, None]], "csr")
+        more = [network.spacing / self.spacing_unit] if network.neuron_levels else []
+        table = sparse.hstack([sparse.csr_array(network.linear), np.c_[network.bias, *more]], "csr")
         return (self.nearest(table) / self.unit).clip(self.lower, self.upper)
 
     def inputs(self, on: Array) -> Array:
-        """Boolean states in the network's coding, each followed by a 1 for the bias."""
+        """States in the network's coding, each followed by 1 for the bias and 0 for a spacing."""
         off = 0.0 if self.problem.patterns.states == "binary" else -1.0
-        return np.column_stack([np.where(on, 1.0, off), np.ones(len(on))])
+        return np.hstack([np.where(on, on, off), np.eye(1, self.width - self.n).repeat(len(on), 0)])
 
     @cached_property
     def slots(self) -> Array:
         """[W | b] as a table of variables. Absent weights point one past the last variable."""
-        slots = np.full((self.n, self.n + 1), len(self))
+        slots = np.full((self.n, self.width), len(self))
         slots[self.neuron, self.source] = self.variable
         return slots
 
@@ -268,16 +298,26 @@ class Variables:
             near = kind & (abs(scale.nearest(held) - held) < 1e-9 * self.unit)
             held[near] = scale.nearest(held[near])
         entries, n = held[self.variable], self.n
-        is_bias = self.source == n
-        rows, columns = self.neuron[~is_bias], self.source[~is_bias]
-        weights = entries[~is_bias].clip(*self.problem.weight_range(rows, columns))
+        is_weight, is_bias = self.source < n, self.source == n
+        rows, columns = self.neuron[is_weight], self.source[is_weight]
+        weights = entries[is_weight].clip(*self.problem.weight_range(rows, columns))
         plain = np.setdiff1d(np.arange(n), self.feedback)
         where = np.append(rows, plain), np.append(columns, plain)
         matrix = sparse.csr_array(
             (np.append(weights, np.full(len(plain), spec.leak)), where), (n, n)
         )
         bias = np.bincount(self.neuron[is_bias], entries[is_bias], n)
-        return self.problem.network(matrix, bias.clip(-spec.bias_bound, spec.bias_bound))
+        spacing = (self.spacing_unit * held[self.spacings]).clip(min=LEAST_SPACING * self.unit)
+        bias = bias.clip(-spec.bias_bound, spec.bias_bound)
+        return self.problem.network(matrix, bias, spacing if spec.neuron_levels else None)
+
+
+def _widest_spacing(problem: Problem, terms: int) -> Array:
+    """For each neuron, a bound that never limits the margin. Duals prove only within bounds."""
+    spec, patterns = problem.spec, problem.patterns
+    reach = terms * patterns.top * spec.weight_bound + spec.bias_bound  # of any field
+    highest = np.pad(patterns.next_states.max(axis=0), (0, spec.hidden_count))
+    return reach / (highest - 0.5).clip(min=0.25)
 
 
 def _ties(problem: Problem, neuron: Array, source: Array) -> Array | None:
@@ -286,6 +326,5 @@ def _ties(problem: Problem, neuron: Array, source: Array) -> Array | None:
     if not (spec.symmetric or spec.template or spec.shared_bias):
         return None
 
-    return np.where(
-        source == n, -1 if spec.shared_bias else -1 - neuron, problem.tie_keys(neuron, source)
-    )
+    keys = np.where(source > n, -1 - n - neuron, problem.tie_keys(neuron, source))
+    return np.where(source == n, -1 if spec.shared_bias else -1 - neuron, keys)

@@ -19,11 +19,10 @@ MAX_TERMS = 2e7
 
 
 def as_mps(variables: Variables) -> bytes:
-    """It minimises minus the margin. The variables are W (T − 1 on the diagonal) and b."""
+    """It minimises minus the margin. The variables are W (T − 1 on the diagonal), b and s."""
     if variables.problem.spec.constraints:
         raise InputError("`constraints` are cvxpy's, and have no form in an MPS file")
-    lower, upper = variables.lower * variables.unit, variables.upper * variables.unit
-    variables = replace(variables, lower=lower, upper=upper, unit=1.0, joined=True)
+    variables = replace(variables.in_plain_units(), joined=True)
     rows = Inequalities.of(variables)
     if rows.lengths.sum() > MAX_TERMS:
         raise InputError(f"an MPS file takes up to {MAX_TERMS:,.0f} terms; this program has more")
@@ -53,10 +52,13 @@ def _row_names(rows: Inequalities) -> list[str]:
     patterns = rows.variables.problem.patterns
     labels = [re.sub(r"\W", "_", label, flags=re.ASCII)[:40] for label in patterns.labels]
     kinds = [f"pattern{k}" + (f"_{labels[k]}" if labels else "") for k in patterns.asked]
-    return [f"neuron{i}_{kinds[s]}" for i, s in zip(rows.neuron, rows.state, strict=True)]
+    ends = np.where(rows.sign > 0, "_low", "_high") if patterns.neuron_levels else [""] * len(rows)
+    labelled = zip(rows.neuron, rows.state, ends, strict=True)
+    return [f"neuron{i}_{kinds[s]}{end}" for i, s, end in labelled]
 
 
 def _column_names(variables: Variables) -> list[str]:
     first = np.unique(variables.variable, return_index=True)[1]
     entries = zip(variables.neuron[first], variables.source[first], strict=True)
-    return [f"b_{i}" if j == variables.n else f"w_{i}_{j}" for i, j in entries]
+    n = variables.n
+    return [f"w_{i}_{j}" if j < n else f"{'bs'[j - n]}_{i}" for i, j in entries]

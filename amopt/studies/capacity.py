@@ -15,6 +15,7 @@ from amopt.keywords import DesignKeywords
 from amopt.model.options import shows_keywords
 from amopt.model.problem import Problem
 from amopt.model.sequences import check_no_steps
+from amopt.model.states import any_states
 from amopt.runtime.processes import in_parallel
 from amopt.runtime.progress import report
 from amopt.studies.table import frame
@@ -72,7 +73,8 @@ def capacity(
 
 def _margin(first: Problem, count: int, trial: int) -> float:
     """A trial's larger sets hold its smaller ones, so that the curve never rises."""
-    on = np.random.default_rng([first.spec.seed, trial]).random((count, first.patterns.n)) < 0.5
+    uniform = np.random.default_rng([first.spec.seed, trial]).random((count, first.patterns.n))
+    on = any_states(uniform, first.patterns.top).astype(first.patterns.on.dtype)
     problem = first.with_patterns(replace(first.patterns, on=on))
     with suppress(Unknown):
         try:

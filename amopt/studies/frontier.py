@@ -154,7 +154,7 @@ def _by_fan_in(problem: Problem, points: int) -> Ladder:
     for fan_in in reversed(_spaced(max(1, most // 8), most, points)):
         now = pruned(now, fan_in, session)
         own = now.rows.variables
-        yield fan_in, off_diagonal(own.matrix(np.ones(len(own)))[:, :-1])
+        yield fan_in, off_diagonal(own.matrix(np.ones(len(own)))[:, : own.n])
 
 
 def _by_radius(problem: Problem, points: int) -> Ladder:

@@ -16,7 +16,7 @@ from amopt.studies.measures import MEASURES, measures
 from amopt.studies.table import Study
 from amopt.synthesis.design import design, with_groups
 from amopt.synthesis.objectives import OBJECTIVES
-from amopt.synthesis.rules import RULES, apply_rule, as_held
+from amopt.synthesis.rules import MULTILEVEL_RULES, RULES, apply_rule, as_held
 from amopt.typedefs import Row
 from amopt.words import listed
 
@@ -31,6 +31,8 @@ def compare_methods(problem: Problem, names: Sequence[str] | None = None) -> Stu
     """
     known = [*RULES, *OBJECTIVES]
     usual = [name for name in known if name != "sparsest" or problem.spec.min_margin]
+    if problem.spec.neuron_levels:
+        usual = [name for name in usual if name not in RULES or name in MULTILEVEL_RULES]
     names = [name.lower() for name in names or usual]
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"`methods` has {listed(unknown)}; choose among {listed(known, most=20)}")

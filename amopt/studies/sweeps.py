@@ -93,9 +93,16 @@ def run_sweep(model: Model, vary: dict[str, Any], output: FilePath | None) -> St
         raise InputError(f"this sweep has {size:,} points, and the limit is {MAX_POINTS:,}")
     if output:
         check_output(output, ".csv", model.files)
-    model = model.loaded()
+    # Greys are cut into levels as they are read.
+    counts = axes.get("neuron_levels", [model.options.get("neuron_levels")])
+    read = {
+        k: replace(model, options=model.options | {"neuron_levels": k}).loaded() for k in counts
+    }
+    model = read[counts[0]]
     settings = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
-    problems = [_problem(model, setting) for setting in settings]
+    problems = [
+        _problem(read[setting.get("neuron_levels", counts[0])], setting) for setting in settings
+    ]
     if all(isinstance(problem, InputError) for problem in problems):
         raise problems[0]
 

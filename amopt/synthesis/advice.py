@@ -95,7 +95,7 @@ def _changes(network: Network, spec: Spec) -> Iterator[dict[str, Any]]:
     if spec.group and not spec.bridges:
         yield {"group": None, **NO_GROUPS}
     yield {"hidden": max(count, network.n // 2), "layered": True}
-    if not spec.graded:
+    if not (spec.graded or spec.neuron_levels):
         cleared = {name: None for name in ("states", "tie") if spec.given(name)}
         yield {"dynamics": "cnn", **cleared}
     if spec.objective != "recall" and (spec.graded or spec.symmetric):  # these pay most for margin

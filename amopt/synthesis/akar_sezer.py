@@ -33,11 +33,12 @@ def overlap_design(patterns: Any, groups: Sequence[Sequence[int]], method: Metho
     `method` takes patterns to a network. It needs to know nothing of groups: it is given all the
     neurons that one level may hear, and only that level's rows are taken from its answer.
     """
-    patterns, expansion = Patterns.of(patterns), Expansion(groups)
+    patterns, expansion = Patterns.of_states(patterns), Expansion(groups)
     check_no_steps(patterns, "the algorithm of Akar & Sezer")
     n = patterns.n
     membership(groups, n)
     weights, bias, decay, stages = np.zeros((n, n)), np.zeros(n), np.zeros(n), []
+    spacing = np.zeros(n) if patterns.neuron_levels else None
     for neurons, heard in expansion.levels:
         stage = method(patterns.at(heard).unique())
         if stage.hidden:
@@ -45,8 +46,10 @@ def overlap_design(patterns: Any, groups: Sequence[Sequence[int]], method: Metho
         rows = np.searchsorted(heard, neurons)
         weights[np.ix_(neurons, heard)] = as_array(stage.weights[rows])
         bias[neurons], decay[neurons] = stage.bias[rows], stage.decay[rows]
+        if spacing is not None:
+            spacing[neurons] = stage.spacing[rows]
         stages.append(stage)
     whole = {"weights": weights, "bias": bias, "decay": decay, "patterns": patterns}
-    network = replace(stages[0], **whole, shape=None, spec=None)
+    network = replace(stages[0], **whole, spacing=spacing, shape=None, spec=None)
     subnetworks, expanded = expansion.subnetworks(network), expansion.expand(network)
     return OverlapDesign(expansion, tuple(stages), subnetworks, expanded, network)

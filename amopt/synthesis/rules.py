@@ -39,8 +39,15 @@ def hebb(patterns: Any, diagonal: bool = False) -> Network:
 
 
 def projection(patterns: Any, diagonal: bool = True) -> Network:
-    """The projection V V⁺ on the patterns' span (Personnaz, Guyon & Dreyfus, 1985)."""
-    given, v = _columns(patterns)
+    """The projection V V⁺ on the patterns' span (Personnaz, Guyon & Dreyfus, 1985).
+
+    Multilevel patterns count as their levels, and the projection is rounded to levels.
+    """
+    if (given := Patterns.of_states(patterns)).neuron_levels:
+        weights = _projector(given.unique().values.T.astype(float))
+        spacing = 1 if diagonal else (1 - weights.diagonal()).clip(min=1e-9)  # so that it stores
+        return Network(_trimmed(weights, diagonal), np.zeros(given.n), given, spacing=spacing)
+    given, v = _columns(given)
     return Network(_trimmed(_projector(v), diagonal), np.zeros(given.n), given)
 
 
@@ -160,11 +167,12 @@ RULES: dict[str, Callable[[Problem], Network]] = {
     "perfetti": lambda p: perfetti(p.patterns, **_structure(p)),
     "liu-michel": _liu_michel,
 }
+MULTILEVEL_RULES = ("projection", "projection-zero-diagonal")
 
 
 def as_held(network: Network, problem: Problem) -> Network:
     """A rule's network as the hardware would hold it: masked, tied, clipped and rounded."""
-    kind = {"dynamics": network.dynamics, "states": "bipolar", "tie": network.tie}
+    kind = {"dynamics": network.dynamics, "states": network.states, "tie": network.tie}
     variables = Variables.of(problem.changed(**kind))
     point = Point(Inequalities.of(variables), variables.values_of(network))
     return point.within_limits().rounded().network()
@@ -199,6 +207,8 @@ def apply_rule(name: str, problem: Problem) -> Network:
     key = name.lower().replace("_", "-")
     if key not in RULES:
         raise InputError(f"there is no rule {name!r}; choose {listed(RULES, 'or')}")
+    if problem.spec.neuron_levels and key not in MULTILEVEL_RULES:
+        raise InputError(f"{key} is for two states; with `neuron_levels`, use projection")
     check_rule_size(problem.patterns)
     check_no_steps(problem.patterns, "a published rule")
     problem = problem.with_hidden(0)
@@ -207,7 +217,11 @@ def apply_rule(name: str, problem: Problem) -> Network:
         return network
     bias_share = abs(network.bias).max() / (spec.bias_bound or np.inf)
     share = max(abs(network.weights).max() / spec.weight_bound, bias_share) * (1 + 1e-15) or 1.0
-    return Network(network.weights / share, network.bias / share, network.memories, tie=spec.tie)
+    kind: dict[str, Any] = {
+        "tie": spec.tie,
+        "spacing": spec.neuron_levels and network.spacing / share,
+    }
+    return Network(network.weights / share, network.bias / share, network.memories, **kind)
 
 
 def _columns(patterns: Any) -> tuple[Patterns, Array]:

@@ -9,7 +9,14 @@ from amopt.analysis.attractors import Count
 from amopt.analysis.equilibria import diagonal_rules_out
 from amopt.model.sequences import wanted_attractors
 from amopt.typedefs import CELL_NOISES
-from amopt.views.design import LEVELS, Rows, count_text, damage, network_rows, verification_facts
+from amopt.views.design import (
+    Rows,
+    count_text,
+    damage,
+    network_rows,
+    noise_name,
+    verification_facts,
+)
 from amopt.views.drawing import table
 from amopt.words import listed
 
@@ -28,10 +35,11 @@ def plain(value: Any) -> Any:
 
 def analysis_facts(analysis: Analysis) -> dict[str, Any]:
     found, census = analysis.attractors, analysis.attractors.census
+    is_short = analysis.network.n * np.log2(analysis.network.memories.top + 1) <= 1000
     names = ("fixed_points", "exact", "spurious", "cycles", "stable_equilibria", "convergence")
     facts = {name: getattr(analysis, name) for name in names} | {
         # An estimate with hundreds of digits says no more than its share does.
-        "basins": analysis.basins if analysis.network.n <= 1000 else [None] * len(found.shares),
+        "basins": analysis.basins if is_short else [None] * len(found.shares),
         "basin_shares": found.shares,
         "basins_exact": found.basins_by == "census",
         "spurious_cycles": analysis.spurious_cycles,
@@ -120,7 +128,7 @@ def curve_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
         for noise, x, rate, ceiling in analysis.recall
     ]
     title = f"recall ({first.recall.trials:,} sampled)"
-    return [(LEVELS[first.noise], title, "nearest-pattern lookup"), *rows]
+    return [(noise_name(first.noise, analysis.network), title, "nearest-pattern lookup"), *rows]
 
 
 def yield_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
@@ -137,5 +145,5 @@ def yield_rows(analysis: Analysis) -> list[tuple[Any, ...]]:
     ]
     title = f"yield ({analysis.yields[0].stored.trials:,} sampled)"
     first = analysis.yields[0].recall
-    recall = [f"recall, {damage(first.noise, first.level, analysis.network.n)}"] if first else []
+    recall = [f"recall, {damage(first.noise, first.level, analysis.network)}"] if first else []
     return [("weight error", "stuck at zero", title, *recall), *rows]

@@ -73,7 +73,7 @@ def result_lines(result: "Result", more: Rows) -> list[str]:
 
 def _recall(result: "Result") -> str:
     (noise, level, rate, lookup), spec = result.recall, result.network.spec
-    text = f"{rate} of {rate.trials} probes with {damage(noise, level, result.network.n)}"
+    text = f"{rate} of {rate.trials} probes with {damage(noise, level, result.network)}"
     if spec and spec.weight_error:
         error = (
             f"{spec.weight_error:.3g}" if not spec.relative else f"{100 * spec.weight_error:.3g}%"
@@ -87,11 +87,15 @@ def _recall(result: "Result") -> str:
     )
 
 
-def damage(noise: Noise, level: float, n: int) -> str:
+def noise_name(noise: Noise, network: Network) -> str:
+    return "cells moved" if noise == "flips" and network.neuron_levels else LEVELS[noise]
+
+
+def damage(noise: Noise, level: float, network: Network) -> str:
     if noise not in CELL_NOISES:
         return f"{LEVELS[noise]} {level:g}"
-    cell, _, verb = LEVELS[noise].partition("s ")
-    return f"{counted(round(level * n), cell)} {verb}"
+    cell, _, verb = noise_name(noise, network).partition("s ")
+    return f"{counted(round(level * network.n), cell)} {verb}"
 
 
 def _setting(name: str, value: Any) -> str:
@@ -169,7 +173,10 @@ def verification_rows(check: Verification) -> Rows:
 
 
 def network_facts(network: Network) -> dict[str, Any]:
-    facts = {name: getattr(network, name) for name in ("dynamics", "states", "tie", "shape")}
+    facts = {
+        name: getattr(network, name)
+        for name in ("dynamics", "states", "tie", "shape", "neuron_levels")
+    }
     sizes = {"patterns": len(network.patterns), "neurons": network.n, "hidden": network.hidden}
     return facts | sizes | {"connections": network.connections}
 

@@ -21,7 +21,8 @@ def _pattern_lines(patterns: Patterns) -> list[str]:
     if 2 * shape[1] > WIDTH:
         return [str(patterns)]
     panels = [
-        [patterns.label(k), *picture(on * 1.0, shape)] for k, on in enumerate(patterns.on[:48])
+        [patterns.label(k), *picture(on / patterns.top, shape)]
+        for k, on in enumerate(patterns.on[:48])
     ]
     return [str(patterns), "", *side_by_side(panels, WIDTH, gap=2)]
 

@@ -76,7 +76,7 @@ def _number(value: float) -> float:
 
 def _levels(recall: Recall, states: Array) -> Array:
     flat = np.reshape(states, (len(recall.reached), -1))
-    return flat if recall.network.states == "binary" else (flat + 1) / 2
+    return (recall.network.system.bipolar(flat) + 1) / 2
 
 
 def _arrow(before: Array, after: Array, shape: Shape) -> list[str]:

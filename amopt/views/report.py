@@ -59,7 +59,7 @@ def page(analysis: Analysis, title: str) -> str:
 
 
 def _film(network: Network, probe: Array, ax: Any) -> Any:
-    start = probe if network.graded else np.sign(probe)
+    start = probe if network.graded or network.neuron_levels else np.sign(probe)
     return plot.film(network, start, ax=ax, max_steps=2 * network.system.usual_steps)
 
 

@@ -22,12 +22,13 @@ class Custom(Limit):
     def write(self, builder: Builder) -> None:
         variables, function = self.variables, self.spec.constraints
         n, leak = variables.n, self.spec.leak
-        where = (variables.neuron * (n + 1) + variables.source, variables.variable)
+        width = variables.width
+        where = (variables.neuron * width + variables.source, variables.variable)
         units = np.full(len(variables.neuron), variables.unit)
-        spread = sparse.csr_array((units, where), shape=(n * (n + 1), len(variables)))
+        spread = sparse.csr_array((units, where), shape=(n * width, len(variables)))
 
         def constraints(x: Any) -> list[Any]:
-            table = (spread @ x[: spread.shape[1]]).reshape((n, n + 1), order="C")
+            table = (spread @ x[: spread.shape[1]]).reshape((n, width), order="C")
             return _listed(function, table[:, :n] + leak * np.eye(n), table[:, n])
 
         builder.custom = constraints

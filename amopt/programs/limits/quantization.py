@@ -44,10 +44,10 @@ class Quantization(Limit):
         )
 
     def up(self, values: Array) -> Array:
-        return self._moved(values + NUDGE, values + REAL_STEP, Scale.above)
+        return self._moved(values + NUDGE, values + self._real_step, Scale.above)
 
     def down(self, values: Array) -> Array:
-        return self._moved(values - NUDGE, values - REAL_STEP, Scale.below)
+        return self._moved(values - NUDGE, values - self._real_step, Scale.below)
 
     def violated(self, rows: Inequalities, values: Array) -> Array:
         return self.variables.part_of[abs(self.project(values) - values) > 1e-12]
@@ -57,7 +57,7 @@ class Quantization(Limit):
         """Every margin is a multiple of this, or it is 0."""
         held = self.variables.held(self.variables.lower)
         is_whole = self.spec.whole and np.allclose(held, held.round(), 0, 1e-9)
-        return 1 / self.variables.unit if is_whole else 0.0
+        return 1 / self.variables.unit if is_whole and not self.spec.neuron_levels else 0.0
 
     def margins_below(self, bounds: Array) -> Array:
         """Bounds on margins, down to the next one that exists."""
@@ -108,6 +108,12 @@ class Quantization(Limit):
             yield "integer", False, "drop `integer`"
         if spec.levels:
             yield "levels", None, "relax `levels`"
+
+    @cached_property
+    def _real_step(self) -> Array:
+        step = np.full(len(self.variables), REAL_STEP)
+        step[self.variables.spacings] /= self.variables.spacing_unit
+        return step
 
     def _moved(self, values: Array, real: Array, move: Callable[[Scale, Array], Array]) -> Array:
         spend(4e-5 + 1.5e-8 * values.size)

@@ -62,6 +62,7 @@ class Tolerance(Limit):
         norm = (
             self.share**2 * rows.lengths * len(rows.states) * self.variables.copies.max(initial=1)
         )
+        norm *= self.variables.problem.patterns.top**2
         return NormRows(rows.neuron, True, self._certain_loss(rows) + SAFETY, loss, price, norm)
 
     def spending(self) -> "Tolerance":

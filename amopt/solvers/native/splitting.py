@@ -32,7 +32,12 @@ class Splitting:
         self.neurons = np.flatnonzero(has_rows[variables.part])
         self.slots = variables.slots[self.neurons]
         used, state = np.unique(rows.state[self.covered], return_inverse=True)
-        self.cells = np.searchsorted(self.neurons, rows.neuron[self.covered]) * len(used) + state
+        # A multilevel neuron's field may have two rows, so those get a layer for each end.
+        self.spacings = variables.spacings[self.neurons] if len(variables.spacings) else None
+        layer = (rows.sign[self.covered] < 0) & (self.spacings is not None)
+        line = np.searchsorted(self.neurons, rows.neuron[self.covered])
+        self.shape = (1 if self.spacings is None else 2, len(self.neurons), len(used))
+        self.cells = np.ravel_multi_index((layer, line, state), self.shape)
         states = rows.states[used]
         weight = FIELD_WEIGHT / variables.n
         self.dual_scale = penalty * weight * float((program.curvature / variables.copies).mean())
@@ -51,7 +56,10 @@ class Splitting:
         self.sign = self._by_cell(rows.sign)
         self.most = self._by_cell(program.price / self.dual_scale)
         self.target = np.zeros(self.slots.shape, F)
-        self.weights, self.fields = np.zeros_like(self.target), np.zeros_like(self.sign)
+        self.weights, self.fields = np.zeros_like(self.target), np.zeros(self.shape[1:], F)
+        if self.spacings is not None:
+            self.terms = self.sign * self._by_cell(rows.spacing_terms)
+            self.spacing = np.zeros(len(self.neurons), F)
 
     def advance(
         self, steps: int, budget: Budget, cost: Array, row_lower: Array
@@ -65,7 +73,7 @@ class Splitting:
             self.target = target
         pull, step_work = (
             target / F(self.penalty),
-            product_work(1.5 * self.sign.size * self.slots.shape[1]),
+            product_work(1.5 * self.fields.size * self.slots.shape[1]),
         )
         for count in range(steps + 1):
             spend(
@@ -75,10 +83,13 @@ class Splitting:
             weights *= F(self.penalty / (1 + self.penalty))
             weights = self._table(self._values(weights)) if self.tied else weights
             np.minimum(np.maximum(weights, self.lower, out=weights), self.upper, out=weights)
-            push = np.minimum(np.maximum(level - self.sign * self.fields, 0), self.most)
+            short = level - self.sign * self.fields
+            if self.spacings is not None:
+                short = self._respaced(short, level, target[:, -1])
+            push = np.minimum(np.maximum(short, 0, out=short), self.most, out=short)
             if count == steps or budget.timed_out:
                 break
-            mirrored, lifted = 2 * weights - self.weights, self.sign * push
+            mirrored, lifted = 2 * weights - self.weights, np.einsum("lns,lns->ns", self.sign, push)
             miss = self.fields + 2 * lifted - matmul(mirrored, self.inputs)
             mirrored += matmul(miss, self.lift)
             self.fields += F(RELAXATION) * (matmul(mirrored, self.inputs) - self.fields - lifted)
@@ -87,7 +98,27 @@ class Splitting:
             self.weights += mirrored
         duals = np.zeros(len(program.rows))
         duals[self.covered] = self.dual_scale * push.take(self.cells)
+        if self.spacings is not None:
+            weights[:, -1] = self.spacing
         return self._values(weights).clip(program.lower, program.upper), duals
+
+    def _respaced(self, short: Array, level: Array, target: Array) -> Array:
+        """What the rows lack once each spacing has taken a Newton step to its best value.
+
+        A spacing is no part of the graph: it is chosen along with its neuron's clipped fields.
+        """
+        spend(8e-5 + 6e-9 * short.size)
+        weight, terms = F(self.penalty * FIELD_WEIGHT / self.program.rows.variables.n), self.terms
+        lack = short - terms * self.spacing[:, None]
+        push = lack.clip(0, self.most)
+        slope = self.spacing - target - weight * np.einsum("lns,lns->n", push, terms)
+        bend = 1 + weight * np.einsum("lns,lns->n", terms * (push == lack), terms)
+        # An interval must be wide enough for the margins at both its ends.
+        has_both = (self.sign[0] != 0) & (self.sign[1] != 0)
+        least = ((level[0] + level[1]) * has_both).max(axis=1).clip(min=0)
+        least /= self.program.rows.variables.spacing_unit
+        self.spacing = (self.spacing - slope / bend).clip(least, self.upper[:, -1])
+        return short - terms * self.spacing[:, None]
 
     def _table(self, values: Array) -> Array:
         return np.append(values.astype(F), F(0)).take(self.slots)
@@ -97,6 +128,6 @@ class Splitting:
         return np.bincount(self.slots.ravel(), table.ravel(), len(copies) + 1)[:-1] / copies
 
     def _by_cell(self, numbers: Array) -> Array:
-        table = np.zeros((len(self.neurons), self.inputs.shape[1]), F)
+        table = np.zeros(self.shape, F)
         table.ravel()[self.cells] = numbers[self.covered]
         return table

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from amopt.dynamics.layers import TwoLayers
+from amopt.dynamics.staircase import StaircaseLayers
 from amopt.errors import Infeasible, NoNetwork, Unknown
 from amopt.model.network import Network
-from amopt.model.patterns import distinct_rows
 from amopt.model.problem import Problem
+from amopt.model.states import distinct_rows
 from amopt.model.task import Task
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.point import Point
@@ -39,6 +41,7 @@ FADING = 0.9  # of that care, at each look at the patterns
 class CodeLoss(RecallLoss):
     """Nothing keeps the patterns stored yet, so the loss must see to that too."""
 
+    surrogate: TwoLayers | StaircaseLayers
     _care: Array | float = 0.0
     _shown = 0
 
@@ -46,7 +49,7 @@ class CodeLoss(RecallLoss):
         signs, count = self.signs, int(CLEAN * self.batch)
         if self._shown <= 0:
             spend(product_work(table.size * len(signs) / 2) + 1e-8 * signs.size + 1e-4)
-            margins = two_layers(self.problem).margins(table, signs, self.patterns.goals)
+            margins = self.surrogate.margins(table, signs, self.patterns.goals)
             short = (1 - margins / SAFE).clip(0, 2) * (self.patterns.following >= 0)
             self._care, self._shown = FADING * self._care + short**2, max(len(signs), 8 * count)
         odds = np.cumsum(self._care + np.full(len(signs), 0.01))
@@ -64,11 +67,12 @@ def encoder(problem: Problem, session: Session) -> Network:
             first_network(Variables.of(plain), session)
         except Refuted as refuted:
             raise explained(refuted, session) from None
-    if spec.layered and not (spec.graded or spec.way_out) and spec.hidden_count < np.log2(count):
+    fewest = np.log2(count) / np.log2(problem.patterns.top + 1) - 1e-9
+    if spec.layered and not (spec.graded or spec.way_out) and spec.hidden_count < fewest:
         raise Infeasible(
             f"the patterns need {count:,} different codes, and "
             f"{counted(spec.hidden_count, 'hidden neuron')} "
-            f"cannot have so many; raise `hidden` to well over {np.ceil(np.log2(count)):.0f}",
+            f"cannot have so many; raise `hidden` to well over {np.ceil(fewest):.0f}",
             0.0,
         )
     variables, best = Variables.of(problem), None
@@ -100,8 +104,8 @@ def trained_codes(
 ) -> Candidate[float]:
     """Weights within the limits that recall well. They may not yet store every pattern."""
     problem, budget = variables.problem, session.budget
-    signs, hidden = np.where(problem.task.states, 1.0, -1.0), problem.spec.hidden_count
-    loss = CodeLoss(problem, two_layers(problem), variables.unit, budget.work_left, rng)
+    signs, hidden = problem.patterns.signs[problem.task.pattern] * 1.0, problem.spec.hidden_count
+    loss = CodeLoss(problem, two_layers(variables), variables.unit, budget.work_left, rng)
 
     def run(values: Array, on: Array, effort: float, pace: float = 1) -> Candidate[float]:
         rows = Inequalities.of(variables, Task(on, on, problem.task.pattern))

@@ -11,6 +11,7 @@ from amopt.typedefs import Array
 ROTATIONS = 20
 THRESHOLD = 0.5  # of the way from a pattern's mean overlap with the others to that with itself
 RIDGE = 0.05  # of the visible neurons' regression, for each neuron that they hear
+LEVEL_RIDGE = 0.001  # the same for multilevel neurons, which need the size of a field too
 PEAK = 0.1  # of real weights, as a share of their range, which leaves room to grow
 SPREAD = 0.3  # the root mean square of weights that will be rounded
 
@@ -35,27 +36,30 @@ def own_neurons(signs: Array, hidden: int, rng: np.random.Generator) -> Array:
     """[W | b] of hidden neurons that each fire near one pattern, as a lookup does."""
     chosen = signs[np.arange(hidden) % len(signs)]
     usual = chosen @ signs.mean(axis=0) * (len(signs) > 1)
-    return np.column_stack([chosen, -THRESHOLD * signs.shape[1] - (1 - THRESHOLD) * usual])
+    return np.column_stack([chosen, -THRESHOLD * (chosen**2).sum(axis=1) - (1 - THRESHOLD) * usual])
 
 
 def start_values(variables: Variables, encoding: Array, alone: bool) -> tuple[Array, Array]:
     """Values with these hidden rows, and visible ones that decode them by ridge regression.
 
-    With `alone`, they hear only the hidden neurons. Also returns the states with their codes, as
-    booleans.
+    With `alone`, they hear only the hidden neurons. Also returns the states with their codes.
     """
     problem = variables.problem
     patterns, n, size = problem.patterns[problem.task.pattern], problem.patterns.n, variables.n
-    on = np.hstack([patterns.on, patterns.signs @ encoding[:, :-1].T + encoding[:, -1] > 0])
+    top, fires = patterns.top, patterns.signs @ encoding[:, :-1].T + encoding[:, -1] > 0
+    on = np.hstack([patterns.on, (top * fires).astype(patterns.on.dtype)])
     if patterns.states == "binary":
         encoding = np.column_stack(
-            [2 * encoding[:, :-1], encoding[:, -1] - encoding[:, :-1].sum(1)]
+            [2 / top * encoding[:, :-1], encoding[:, -1] - encoding[:, :-1].sum(1)]
         )
     inputs = variables.inputs(on)
-    heard = inputs * (np.arange(size + 1) >= n * alone)
-    gram = heard @ heard.T + RIDGE * (size - n * alone) * np.eye(len(heard))
+    heard = inputs * (np.arange(variables.width) >= n * alone)
+    ridge, goals = (
+        (LEVEL_RIDGE, patterns.next_states) if len(variables.spacings) else (RIDGE, patterns.goals)
+    )
+    gram = heard @ heard.T + ridge * (size - n * alone) * np.eye(len(heard))
     spend(product_work(len(gram) ** 2 * (len(gram) + 2 * size)))
-    dual = np.pad(np.linalg.solve(gram, patterns.goals * 1.0), ((0, 0), (0, size - n)))
+    dual = np.pad(np.linalg.solve(gram, goals * 1.0), ((0, 0), (0, size - n)))
     decoding = Tiles(variables, inputs).correlate(dual.T, heard.T).take(variables.variable)
     entries = np.where(
         variables.neuron < n,
@@ -63,6 +67,8 @@ def start_values(variables: Variables, encoding: Array, alone: bool) -> tuple[Ar
         encoding[(variables.neuron - n).clip(min=0), variables.source.clip(max=n)],
     )
     entries[variables.neuron == variables.source] = 0
+    is_spacing = variables.source > size  # a hidden neuron has none: it is a threshold
+    entries[is_spacing] = (variables.neuron[is_spacing] < n) / variables.spacing_unit
     squares = np.bincount(variables.neuron, entries**2 * (variables.source < size), size)
     typical = np.sqrt(squares / np.diff(variables.start).clip(min=1))
     values = variables.means(entries / (typical + 0.02 / size)[variables.neuron])

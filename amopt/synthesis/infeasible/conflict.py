@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from amopt.errors import Unknown
-from amopt.model.patterns import find_rows
+from amopt.model.states import find_rows
 from amopt.programs import steps
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits import Tolerance
@@ -94,18 +94,22 @@ def twins(rows: Inequalities) -> Inequalities | None:
     It is the plainest conflict, so it is preferred to whichever one a solver happens to give.
     """
     variables = rows.variables
-    same = find_rows(rows.states > 0, rows.states > 0)[rows.state]
+    states = rows.states.clip(min=0).astype(np.uint8)
+    same = find_rows(states, states)[rows.state]
+    # In this order, an upper end just before a lower one leaves no room between them.
+    ends = (rows.sign, rows.edge) if len(variables.spacings) else (rows.sign,)
     if (same != rows.state).any():  # plainer still: one state that must lead to two
-        order = np.lexsort((rows.sign, same, rows.neuron))
+        order = np.lexsort((*ends, same, rows.neuron))
         cell = (rows.neuron * len(rows.states) + same)[order]
-        for k in np.flatnonzero((np.diff(cell) == 0) & (np.diff(rows.sign[order]) != 0))[:1]:
+        for k in np.flatnonzero((np.diff(cell) == 0) & (np.diff(rows.sign[order]) > 0))[:1]:
             return rows.take(np.sort(order[k : k + 2]))
     # Whole numbers keep the sums exact. A chance collision fails the proof that follows.
     noise = np.random.default_rng(0).integers(1, 2**36, len(variables)).astype(float)
     sums = rows.apply(noise * ((variables.lower < 0) & (variables.upper > 0)))
-    order = np.lexsort((sums, abs(sums), rows.neuron))
+    order = np.lexsort((*(ends if len(variables.spacings) else [sums]), abs(sums), rows.neuron))
     a, b = order[:-1], order[1:]
-    found = np.flatnonzero((rows.neuron[a] == rows.neuron[b]) & (sums[a] == -sums[b]))
+    clash = (rows.sign[a] < rows.sign[b]) | (not len(variables.spacings))
+    found = np.flatnonzero((rows.neuron[a] == rows.neuron[b]) & (sums[a] == -sums[b]) & clash)
     return rows.take(np.sort([a[found[0]], b[found[0]]])) if len(found) else None
 
 

@@ -83,7 +83,8 @@ def _reason(rows: Inequalities, limits: str, session: Session) -> str:
         return f"{who} cannot store {labels[0]}: no weight or bias can move its field that way"
     return (
         f"{who} cannot store {listed(labels)} together: no weighting of its "
-        f"{counted(len(inputs), 'input')} gives the right sign in all of them"
+        f"{counted(len(inputs), 'input')} gives the right {'level' if given.top > 1 else 'sign'} "
+        "in all of them"
     )
 
 

@@ -22,19 +22,17 @@ def repaired(point: Point, margin: float, steps: int, budget: Budget) -> Point:
     """Single steps on the grid, until every part has that margin within the limits.
 
     The steps lower Σ weight · exp(−β · slack of a row). Rows that stay short gain weight, which
-    leads out of local minima (Morris's breakout method). Terms are 0 or ±1, so a step's exact
-    effect takes two products. Connections that a design has left out stay out.
+    leads out of local minima (Morris's breakout method). A step's effect takes two products, and
+    is exact where terms are 0 or ±1. Connections that a design has left out stay out.
     """
     if not point.variables.problem.spec.discrete or point.reaches(margin).all():
         return point
     todo = ~point.reaches(margin)
     rows = point.rows.within(todo)
     # The other parts' variables are left out, so that a step costs only what it must.
-    kept = todo[point.part] & ~(
-        point.variables.is_link
-        & (point.values == 0)
-        & point.variables.problem.spec.chooses_connections
-    )
+    left_out = point.variables.is_link & (point.values == 0)
+    kept = todo[point.part] & ~(left_out & point.variables.problem.spec.chooses_connections)
+    kept[point.variables.spacings] = True
     own, values = (
         Point(rows.on(point.variables.only(kept)), point.values[kept]),
         point.values.copy(),
@@ -54,7 +52,9 @@ def _walk(point: Point, margin: float, steps: int, budget: Budget) -> Array:
     moves = np.stack([grid.up(values), grid.down(values)]) - values
     if not moves.any():
         return values
-    beta = SHARPNESS / np.median(abs(moves[moves != 0]))
+    largest = np.where(variables.is_link | variables.is_loop, abs(rows.states).max(), 1.0)  # term
+    largest[variables.spacings] = abs(rows.spacing_terms).max()
+    beta = SHARPNESS / np.median(abs(moves * largest)[moves != 0])
     weight, reached = np.ones(len(system.neuron)), np.full(variables.parts, -np.inf)
     jitter = 1 + 1e-6 * np.random.default_rng(0).random(len(values))  # breaks ties
     for count in range(steps):
@@ -69,8 +69,9 @@ def _walk(point: Point, margin: float, steps: int, budget: Budget) -> Array:
         if reached.min() >= 0 or budget.timed_out or (budget.exhausted and count >= LEAST_STEPS):
             break
         pressure, price = system.split(weight * np.exp(-beta * (slack - worst[system.part])))
-        pull, load = rows.transposed(pressure), rows.absolute.transposed(pressure)
-        growth = np.exp((beta * moves).clip(-30, 30))
+        pull = rows.transposed(pressure) / largest
+        load = rows.squared.transposed(pressure) / largest**2
+        growth = np.exp((beta * moves * largest).clip(-30, 30))
         gains = (growth - 1 / growth) / 2 * pull - ((growth + 1 / growth) / 2 - 1) * load
         if price is not None:
             sizes = abs(values + moves - system.kink) - abs(values - system.kink)

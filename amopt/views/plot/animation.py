@@ -32,7 +32,7 @@ def as_gif(recall: Recall, **options: Any) -> bytes:
             literal(recall.labels[k] if recall.labels else f"probe {k}"), color=COLOURS[k]
         )
         first = run.states[0].reshape(network.shape or (1, -1))
-        pictures.append(ax.imshow(first, cmap="gray_r", vmin=low, vmax=1))
+        pictures.append(ax.imshow(first, cmap="gray_r", vmin=low, vmax=network.memories.top))
     if network.symmetric:
         ax = framed(figure.add_subplot(grid[1, :]), system.time_word.strip(" ="), "energy")
         for run, colour in zip(runs, COLOURS, strict=False):

@@ -11,7 +11,7 @@ from amopt.analysis.sampling import Share
 from amopt.errors import InputError
 from amopt.model.sequences import wanted_attractors
 from amopt.typedefs import CELL_NOISES
-from amopt.views.design import LEVELS
+from amopt.views.design import noise_name
 from amopt.views.plot.style import COLOURS, axes, framed, literal, looks
 from amopt.words import counted
 
@@ -32,7 +32,7 @@ def recall_curve(analyses: Analyses, ax: Any = None) -> Any:
     if curve[0].noise in CELL_NOISES:
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.legend()
-    return framed(ax, LEVELS[curve[0].noise], "probes recalled")
+    return framed(ax, noise_name(curve[0].noise, analysis.network), "probes recalled")
 
 
 def yield_curve(analyses: Analyses, ax: Any = None) -> Any:

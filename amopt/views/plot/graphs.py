@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from amopt.analysis.census import successors
 from amopt.errors import InputError
 from amopt.model.network import Network
+from amopt.model.states import encoded
 from amopt.typedefs import FilePath
 from amopt.views.plot.networks import MOST_NAMES
 from amopt.views.plot.style import COLOURS, axes, literal
@@ -24,7 +25,8 @@ def raster(network: Network | FilePath, probe: Any, ax: Any = None, **options: A
     network = Network.of(network)
     states, names = network.trajectory(probe, **options).states, network.memories.names
     ax, low = axes(ax, (7, min(6, 1.2 + 0.25 * network.n))), -(network.states == "bipolar")
-    ax.imshow(states.T, cmap="gray_r", vmin=low, vmax=1, aspect="auto", interpolation="nearest")
+    top = network.memories.top
+    ax.imshow(states.T, cmap="gray_r", vmin=low, vmax=top, aspect="auto", interpolation="nearest")
     ax.set(xlabel="step", ylabel="" if names else "neuron")
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -69,11 +71,12 @@ def wiring(network: Network | FilePath, bold: Sequence[Sequence[int]] = (), ax: 
 def state_graph(network: Network | FilePath, ax: Any = None) -> Any:
     """Every state, flowing inwards to its attractor. The wanted states and steps stand out."""
     network = Network.of(network)
-    if network.graded or network.n > MOST_GRAPHED:
-        raise InputError(f"a state graph is for Hopfield networks of up to {MOST_GRAPHED} neurons")
+    top = network.memories.top
+    if network.graded or network.n > (most := int(MOST_GRAPHED / np.log2(top + 1))):
+        raise InputError(f"a state graph is for Hopfield networks of up to {most} neurons")
     following, ax = successors(network.system.gates).tolist(), axes(ax, (8, 5.5))
     where = _radial_layout(following)
-    wanted = [s for s in (network.memories.on @ (1 << np.arange(network.n))).tolist() if s in where]
+    wanted = [s for s in encoded(network.memories.on, top).tolist() if s in where]
     for states, colour, width in ((list(where), "0.6", 0.3), (wanted, COLOURS[1], 2.0)):
         ax.add_collection(
             LineCollection(

@@ -26,11 +26,11 @@ MOST_PIXELS = 512  # along a side of a picture of weights
 
 def patterns(source: Any, ax: Any = None) -> Any:
     """The patterns as pictures with their labels, or as rows if they have no shape."""
-    given = source.memories if isinstance(source, Network) else Patterns.of(source)
+    given = source.memories if isinstance(source, Network) else Patterns.of_states(source)
     labels = [literal(given.label(k).removeprefix("pattern ")) for k in range(len(given))]
     if given.shape:
-        return _tiles(given.on, given.shape, labels, ax)
-    ax = _raster(given.on, labels, given.names, ax)
+        return _tiles(given.on / given.top, given.shape, labels, ax)
+    ax = _raster(given.on / given.top, labels, given.names, ax)
     ax.set_ylabel("pattern")
     return ax
 
@@ -112,7 +112,7 @@ def film(
     network = Network.of(network)
     times, states = network.trajectory(probe, **options)
     shown = np.unique(np.rint((len(times) - 1) * np.linspace(0, 1, frames) ** 1.5).astype(int))
-    levels = states[shown] if network.states == "binary" else (states[shown].clip(-1, 1) + 1) / 2
+    levels = (network.system.bipolar(states[shown]).clip(-1, 1) + 1) / 2
     labels = [f"{network.system.time_word}{time:.3g}" for time in times[shown]]
     return _states(network, levels, labels, ax)
 
@@ -128,8 +128,9 @@ def spurious(
     network = Network.of(network)
     noise, level = DamageOptions.parse(noise=noise).settled(network.spec)
     probes = noisy_probes(network.memories, level, affordable(network, samples), noise)[0]
+    probes = network.system.bipolar(probes) if network.neuron_levels else probes
     states, shares = commonest_spurious(network, probes, most)
-    title = f"{len(probes):,} probes with {damage(noise, level, network.n)}"
+    title = f"{len(probes):,} probes with {damage(noise, level, network)}"
     if not len(states):
         ax = axes(ax, (6, 0.8))
         ax.text(0.5, 0.5, f"None of {title} ended in a spurious state.", ha="center", va="center")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from amopt.model.network import Network
-from amopt.model.patterns import bits
 from amopt.model.sequences import ahead
+from amopt.model.states import decoded
 from amopt.programs.variables import Variables
 from amopt.runtime.budget import spend
 from amopt.typedefs import Array
@@ -30,7 +30,7 @@ class Basins:
         patterns, n = variables.problem.patterns, variables.n
         rows, self.doublings = patterns.distinct, DOUBLINGS + patterns.has_steps
         on = patterns.on[rows]
-        states = bits(np.arange(2**n), n)
+        states = decoded(np.arange(2**n), n)
         distance = (states[:, None] != on).sum(axis=2)
         least = distance.min(axis=1)
         worth = np.where(

@@ -4,6 +4,7 @@ import numpy as np
 
 from amopt.analysis.curves import nearest_patterns, recalled
 from amopt.analysis.noise import Faults, damaged
+from amopt.analysis.recall import closeness
 from amopt.dynamics.surrogates import Batch, F, Surrogate
 from amopt.model.network import Network
 from amopt.model.problem import Problem
@@ -38,33 +39,24 @@ class RecallLoss:
         self.signs, self.unit, self.work = problem.patterns.signs.astype(F), unit, work
         self.batch = int(np.clip(2**19 // problem.patterns.n, BATCH // 14, BATCH))
         count = int(np.clip(DAMAGE_CELLS // problem.patterns.n, 16 * self.batch, 32 * BATCH))
-        levels = self.spec.flips * rng.uniform(MILDEST, 2 - MILDEST, count).clip(max=1)
-        # Every noise is a factor on a bipolar pattern, so a stock of factors serves all steps.
-        self._damage = damaged(
-            np.ones((count, problem.patterns.n), F),
-            self.spec.noise,
-            levels,
-            self.patterns.shape,
-            rng,
-        ).astype(F)
-        self._hides = bool(np.isnan(self._damage).any())
+        # On two states, every noise is a factor, so a stock of factors serves all steps.
+        ones = np.ones((count, problem.patterns.n), F)
+        self._factors = None if self.spec.neuron_levels else self._damaged(ones)
         self._judged: tuple[Array, Array] | None = None
 
     def gradient(self, table: Matrix, done: float) -> tuple[Array, Array]:
         probes, nearest = self._draw(self.batch)
         probes[: len(self.clean)], nearest[: len(self.clean)] = self.signs[self.clean], self.clean
         targets, held = self.signs[nearest].T.copy(), None
-        if self._hides:
+        if self.spec.noise in ("erasures", "occlusion"):
             unknown = np.isnan(probes)
             probes[unknown], held = 0, (~unknown & unknown.any(axis=1, keepdims=True)).T.copy()
         if self.patterns.has_steps:
             path = np.array(
                 [ahead(self.patterns, nearest, t + 1) for t in range(self.surrogate.steps)]
             )
-            targets, held = (
-                (self.signs[path] * (path >= 0)[..., None]).transpose(0, 2, 1).copy(),
-                None,
-            )
+            targets = np.where((path >= 0)[..., None], self.signs[path], F(np.nan))
+            targets, held = targets.transpose(0, 2, 1).copy(), None
             spend(3e-5 * len(path) + 3e-9 * targets.size)
         batch = Batch(probes.T.copy(), targets, held, self._field_errors(table))
         return self.surrogate.backpropagate(table, batch, done)
@@ -83,11 +75,21 @@ class RecallLoss:
     def _draw(self, count: int) -> tuple[Array, Array]:
         """Probes, and for each a nearest pattern: its own, if that is one."""
         source = self.patterns.asked[self.rng.integers(len(self.patterns.asked), size=count)]
-        probes = self.signs[source] * self._damage[self.rng.integers(len(self._damage), size=count)]
-        overlap = (np.nan_to_num(probes) if self._hides else probes) @ self.signs.T
+        if self._factors is None:
+            probes = self._damaged(self.signs[source])
+        else:
+            probes = (
+                self.signs[source]
+                * self._factors[self.rng.integers(len(self._factors), size=count)]
+            )
+        overlap = closeness(probes, self.signs)
         overlap[np.arange(count), source] += 1e-3
         spend(8e-5 + 4e-9 * probes.size + product_work(self.signs.size * count / 2))
         return probes, overlap.argmax(axis=1)
+
+    def _damaged(self, clean: Array) -> Array:
+        levels = self.spec.flips * self.rng.uniform(MILDEST, 2 - MILDEST, len(clean)).clip(max=1)
+        return damaged(clean, self.spec.noise, levels, self.patterns, self.rng).astype(F)
 
     def _field_errors(self, table: Matrix) -> Array | None:
         """What errors of the weights add to each field, drawn anew for each probe.
@@ -96,7 +98,7 @@ class RecallLoss:
         """
         if not (error := self.spec.weight_error):
             return None
-        weights = table[:, :-1]
+        weights = table[:, : table.shape[0]]
         squares = weights * weights if self.spec.relative else (weights != 0) / self.unit**2
         heard = (self.patterns.values**2).mean(axis=0)
         heard = np.pad(heard, (0, self.spec.hidden_count), "mean")

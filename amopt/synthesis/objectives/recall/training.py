@@ -8,10 +8,11 @@ import numpy as np
 from amopt.analysis.noise import cell_count
 from amopt.dynamics import KINDS
 from amopt.dynamics.layers import RecurrentLayers, TwoLayers
+from amopt.dynamics.staircase import RecurrentStaircaseLayers, Staircase, StaircaseLayers
 from amopt.dynamics.surrogates import Surrogate
-from amopt.model.problem import Problem
 from amopt.programs.inequalities import least
 from amopt.programs.tiles import Tiles
+from amopt.programs.variables import Variables
 from amopt.synthesis.objectives.recall import basins
 from amopt.synthesis.objectives.recall.probes import RecallLoss
 from amopt.synthesis.search.annealing import annealing
@@ -40,7 +41,7 @@ def trained(feasible: FeasibleSet, may_lose_margin: bool = False) -> Candidate[f
         feasible = replace(feasible, min_margin=min(feasible.min_margin, surrogate.least_margin()))
     rng = np.random.default_rng([spec.seed, 1])  # not the stream of the probes that are reported
     loss = RecallLoss(variables.problem, surrogate, variables.unit, budget.work_left, rng)
-    anneals = n <= basins.MAX_NEURONS and not (spec.graded or spec.hidden)
+    anneals = n <= basins.MAX_NEURONS and not (spec.graded or spec.hidden or spec.neuron_levels)
     anneals &= spec.noise == "flips" and not spec.weight_error
     anneals &= bool((variables.problem.patterns.following >= 0).all())  # every run has an end
 
@@ -85,7 +86,12 @@ def schedule(
     )
 
 
-def two_layers(problem: Problem) -> TwoLayers:
+def two_layers(variables: Variables) -> TwoLayers | StaircaseLayers:
+    problem = variables.problem
+    if problem.spec.neuron_levels:
+        stairs = StaircaseLayers if problem.spec.layered else RecurrentStaircaseLayers
+        patterns, settled = problem.patterns, problem.encoder is not None
+        return stairs(patterns.n, patterns.top, variables.spacing_unit, settled)
     n, is_binary = problem.patterns.n, problem.patterns.states == "binary"
     kind = TwoLayers if problem.spec.layered else RecurrentLayers
     return kind(n, n * problem.spec.layered, is_binary, problem.encoder is not None)
@@ -95,8 +101,12 @@ def _start(feasible: FeasibleSet) -> tuple[Array, Surrogate]:
     """A regularised projection rule, or the codes' network; and the stand-in to train through."""
     variables, inputs = feasible.variables, feasible.member.rows.states
     if encoder := variables.problem.encoder:
-        return variables.values_of(encoder), two_layers(variables.problem)
+        return variables.values_of(encoder), two_layers(variables)
     problem, tiles = variables.problem, Tiles(variables, inputs)
+    if problem.spec.neuron_levels:
+        return _level_start(tiles), Staircase(
+            variables.n, problem.patterns.top, variables.spacing_unit
+        )
     kind, targets = (
         KINDS[problem.spec.dynamics].surrogate,
         np.where(problem.task.targets, 1.0, -1.0),
@@ -108,10 +118,30 @@ def _start(feasible: FeasibleSet) -> tuple[Array, Surrogate]:
     values = tiles.correlate(dual.T, inputs.T)
     alignment = float(np.mean(targets * (gram @ dual)))
     values[variables.is_loop] = kind.diagonal(values[variables.is_loop], alignment)
-    values = np.where(values > 0, values * (variables.upper > 0), values * (variables.lower < 0))
-    peaks = (-least(-abs(values), variables.part_of, variables.parts)).clip(min=1e-3)
+    values, peaks = _signed(values, variables)
     fields = tiles.table(values) @ inputs.T
     surrogate, scale = kind.fitted(
         fields, peaks[variables.part], variables.unit, problem.patterns.states
     )
     return values * scale[variables.owner], surrogate
+
+
+def _level_start(tiles: Tiles) -> Array:
+    """The projection rule on levels, with each spacing fitted to the weights that exist."""
+    variables, inputs = tiles.variables, tiles.states
+    levels, top = variables.problem.task.targets * 1.0, variables.problem.patterns.top
+    ridge = Staircase.RIDGE * variables.n * top**2 * np.eye(len(inputs))
+    values = tiles.correlate(np.linalg.solve(inputs @ inputs.T + ridge, levels).T, inputs.T)
+    values[variables.is_loop] /= 2  # with all of it, neurons would hold their wrong states
+    values = _signed(values, variables)[0]
+    fields = tiles.table(values) @ inputs.T
+    slopes = (fields * levels.T).sum(axis=1) / (levels**2).sum(axis=0).clip(min=1)
+    values[variables.spacings] = np.where(slopes > 0, slopes, 1) / variables.spacing_unit
+    peaks = _signed(values, variables)[1]
+    return values / (2 * peaks[variables.part_of])
+
+
+def _signed(values: Array, variables: Variables) -> tuple[Array, Array]:
+    """The values whose signs the bounds allow, and the largest in each part."""
+    values = np.where(values > 0, values * (variables.upper > 0), values * (variables.lower < 0))
+    return values, (-least(-abs(values), variables.part_of, variables.parts)).clip(min=1e-3)

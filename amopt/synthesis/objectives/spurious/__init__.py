@@ -6,8 +6,8 @@ import numpy as np
 
 from amopt.decomposition.joins import joint_states
 from amopt.errors import InputError
-from amopt.model.patterns import distinct_rows
 from amopt.model.problem import Problem
+from amopt.model.states import distinct_rows
 from amopt.model.structure import inputs_of, off_diagonal
 from amopt.programs.variables import Variables
 from amopt.solvers.session import Session

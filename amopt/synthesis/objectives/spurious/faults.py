@@ -1,6 +1,6 @@
 """A network's spurious states and cycles, and the rows that keep them away."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,13 @@ from amopt.analysis.search import find_fixed_points
 from amopt.dynamics.base import CYCLE, iterate
 from amopt.dynamics.gates import Gates
 from amopt.model.network import Network
-from amopt.model.patterns import bits, distinct_rows, find_rows
+from amopt.model.states import any_states, decoded, distinct_rows, find_rows
+from amopt.model.task import Task
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.variables import Variables
 from amopt.typedefs import Array
 
-CENSUS_UP_TO = 12  # neurons; above it, cycles are sampled
+CENSUS_UP_TO = 2**12  # states; above it, cycles are sampled
 COUNT_WORK = 3e6  # partial states of an exact count
 SAMPLE = 1500  # the most spurious states that are drawn or searched for at a time
 STRAY_WEIGHT = 3  # a third as many runs look for cycles as for spurious states
@@ -27,19 +28,19 @@ RUN_STEPS = 130  # enough for Brent's method to see any cycle of up to 64 states
 
 
 class Moves(NamedTuple):
-    """Unwanted steps from `states` to `targets`, as booleans. A spurious state steps to itself."""
+    """Unwanted steps from `states` to `targets`. A spurious state steps to itself."""
 
     states: Array
     targets: Array
 
     @classmethod
-    def none(cls, n: int) -> "Moves":
-        return cls(np.zeros((0, n), bool), np.zeros((0, n), bool))
+    def none(cls, variables: Variables) -> "Moves":
+        return cls(*[variables.problem.task.states[:0]] * 2)
 
     @classmethod
     def of(cls, gates: Gates, states: Array, targets: Array) -> "Moves":
         """From visible states. A move includes the hidden code that it goes through."""
-        states = gates.completed(states) > 0.5
+        states = gates.with_codes(states)
         return cls(states, np.hstack([targets, states[:, gates.n :]]))
 
     def union(self, other: "Moves") -> "Moves":
@@ -90,15 +91,16 @@ def find_faults(network: Network, known: Moves, rng: np.random.Generator, count:
 
     if not network.system.cycles_on_corners:
         return Faults(spurious, 0.0, Moves.of(gates, fixed, fixed), fixed[:0])
-    if n <= CENSUS_UP_TO and not network.graded:
+    if (total := (gates.top + 1) ** n) <= CENSUS_UP_TO and not network.graded:
         found = census(network)
-        astray = (found.lengths > 1) & (find_rows(bits(found.codes, n), network.memories.on) < 0)
-        cycling = found.sizes[astray].sum() / 2**n
-        strays = on_cycles = bits(found.codes[astray], n)
+        ends = decoded(found.codes, n, gates.top).astype(fixed.dtype)
+        astray = (found.lengths > 1) & (find_rows(ends, network.memories.on) < 0)
+        cycling = found.sizes[astray].sum() / total
+        strays = on_cycles = ends[astray]
     else:  # always the same starts, so that networks compare on equal terms
         end = iterate(
             gates.all_at_once,
-            np.random.default_rng(0).random((most // STRAY_WEIGHT, n)) < 0.5,
+            any_states(np.random.default_rng(0).random((most // STRAY_WEIGHT, n)), gates.top),
             RUN_STEPS,
         )
         kind = end.kind * (find_rows(end.states, network.memories.on) < 0)  # unless it is wanted
@@ -113,11 +115,9 @@ def find_faults(network: Network, known: Moves, rng: np.random.Generator, count:
 
 def cuts(variables: Variables, values: Array, moves: Moves) -> Inequalities:
     """For each move that these values do not make, the neuron that objects most must go on."""
-    signs = np.where(moves.targets, 1.0, -1.0)
-    agreement = signs * (variables.matrix(values) @ variables.inputs(moves.states).T).T
-    state = np.flatnonzero(agreement.min(axis=1) < -1e-9)
-    neuron = agreement[state].argmin(axis=1)
-    inputs = variables.inputs(moves.states)
-    return Inequalities(
-        variables, inputs, neuron, state, -signs[state, neuron], inputs[state, neuron]
-    )
+    rows = Inequalities.of(variables, Task(*moves, np.arange(len(moves.states))))
+    agreement = rows.apply(values)
+    objects = np.flatnonzero(agreement < -1e-9)
+    objects = objects[np.lexsort((agreement[objects], rows.state[objects]))]
+    rows = rows.take(objects[np.unique(rows.state[objects], return_index=True)[1]])
+    return replace(rows, sign=-rows.sign)

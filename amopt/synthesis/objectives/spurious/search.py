@@ -92,7 +92,7 @@ class Search:
     def polished(self, best: Best, solve: Callable[[Cuts], Array], budget: Budget) -> Best:
         """What `solve` gives, once cutting planes keep out the faults that `best` does not have."""
         variables = self.feasible.variables
-        moves = Moves.none(variables.n)
+        moves = Moves.none(variables)
         for _ in range(CUT_ROUNDS):
             if budget.exhausted:
                 break
