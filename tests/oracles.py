@@ -75,7 +75,19 @@ def largest_margin(patterns, allowed, feedback, options, neurons=None):
     return -linprog(cost, rows, np.zeros(len(rows)), bounds=[*bounds, (None, None)], **equal).fun
 
 
+def level_margin(network):
+    n, top, spacing, least = network.n, network.neuron_levels - 1, network.spacing, np.inf
+    for x, goal in zip(network.patterns, network.memories.goals, strict=True):
+        code = np.rint((network.weights[n:, :n] @ x + network.bias[n:]) / spacing[n:]).clip(0, top)
+        fields, y = network.weights @ np.r_[x, code] + network.bias, np.r_[goal.clip(min=0), code]
+        ends = (fields - (y - 0.5) * spacing)[y > 0], ((y + 0.5) * spacing - fields)[y < top]
+        least = min(least, *np.concatenate(ends)) if goal.any() else least
+    return least
+
+
 def margin(network):
+    if network.neuron_levels:
+        return level_margin(network)
     weights, n = network.weights - np.eye(len(network.bias)) * network.graded, network.n
     on = network.patterns @ weights[n:, :n].T + network.bias[n:] > 0
     states = np.c_[network.patterns, np.where(on, 1, 0 if network.states == "binary" else -1)]

@@ -11,6 +11,7 @@ import amopt
 pytestmark = pytest.mark.usefixtures("no_clock")
 
 PATTERNS = [[1, 1, -1, -1, 1, -1], [1, -1, 1, -1, -1, -1], [1, -1, 1, -1, -1, 1]]
+LEVELS = [[2, 1, 0, 0, 2, 0], [1, 0, 2, 0, 0, 0], [1, 0, 2, 0, 0, 1]]
 STUCK = np.where(np.eye(6, k=1) * np.eye(6)[1], 1, np.nan)
 CHOICES = [
     {"dynamics": "cnn"},
@@ -53,6 +54,7 @@ CHOICES = [
     {"hidden": 2},
     {"cycle": [[-1, 1, 1, 1, 1, 1], [1, -1, -1, 1, -1, 1]]},
     {"hidden": 5, "layered": True},
+    {"neuron_levels": 3},
 ]
 
 
@@ -73,6 +75,7 @@ REFUSED = [
     ({"fixed", "tile"}, "the structure forbids"),
     ({"cycle", "dynamics"}, "needs `dynamics` hopfield"),
     ({"cycle", "max_group"}, "is for fixed points"),
+    ({"neuron_levels", "dynamics"}, "count from 0"),
     ({"fixed", "layered"}, "the structure forbids"),
     ({"self_feedback", "layered"}, "has no `self_feedback`"),
 ]
@@ -82,10 +85,17 @@ REFUSED = [
 @pytest.mark.parametrize(("a", "b"), list(itertools.combinations(range(len(CHOICES)), 2)))
 def test_a_pair_of_options(a, b, tmp_path):
     options = CHOICES[a] | CHOICES[b]
+    if {"cycle", "neuron_levels"} <= options.keys():
+        options["cycle"] = np.clip(options["cycle"], 0, 1)
     limit = 20 if options.get("objective") in ("margin", "feasible", "sparsest") else 0.25
     limit += 1.5 * ("layered" in options)  # the search for codes may need several attempts
     try:
-        result = amopt.design(PATTERNS, shape=(2, 3), time_limit=limit, **options)
+        result = amopt.design(
+            LEVELS if "neuron_levels" in options else PATTERNS,
+            shape=(2, 3),
+            time_limit=limit,
+            **options,
+        )
     except amopt.InputError as refusal:
         assert any(names <= options.keys() and word in str(refusal) for names, word in REFUSED)
     except amopt.Infeasible as failure:

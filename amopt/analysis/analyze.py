@@ -1,6 +1,7 @@
 """Everything that is known about a network, with each figure marked as exact or sampled."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import product
 
 from amopt.analysis import robustness
@@ -75,11 +76,10 @@ class Analysis(Shown):
     @property
     def basins(self) -> list[int]:
         """For each pattern, the states that end in it: an estimate, unless there was a census."""
-        ratios = (share.value.as_integer_ratio() for share in self.attractors.shares)
         total = (self.network.memories.top + 1) ** self.network.n
         return [
-            max(top * total // bottom, int(is_fixed))
-            for (top, bottom), is_fixed in zip(ratios, kept(self.network), strict=True)
+            max(round(Fraction(share.value) * total), int(is_fixed))
+            for share, is_fixed in zip(self.attractors.shares, kept(self.network), strict=True)
         ]
 
     @property

@@ -101,7 +101,7 @@ class Staircases(Gates):
 
     def thermometer(self) -> Gates:
         """The same steps on booleans: gate i · top + k says whether neuron i is above level k."""
-        weights = sparse.kron(self.weights, np.ones((self.top, self.top)), "csr")
+        weights = sparse.kron(sparse.csr_array(self.weights), np.ones((self.top, self.top)), "csr")
         offset = self.offset - self.thresholds(np.c_[1 : self.top + 1])
         return Gates(weights, offset.T.ravel(), self.n * self.top)
 

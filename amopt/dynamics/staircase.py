@@ -22,7 +22,7 @@ class Layers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Staircase(Surrogate):
-    """Forwards the steps are rounded; backwards a staircase counts as a ramp (straight-through).
+    """Forwards the steps are rounded; backwards they are smoothed (straight-through estimator).
 
     The table's last column holds the spacings, in `spacing_unit`s. They are not trained, since
     scaling a neuron's weights does the same. Neurons from `n` on are hidden, and are trained to use
@@ -33,12 +33,13 @@ class Staircase(Surrogate):
     top: int
     spacing_unit: float
 
-    steps, rate, whitening = 5, 0.05, 1.0
-    RIDGE = 0.02  # of the projection rule that training starts from, for each neuron
-    SLOPE, SHARPENING = 4.0, 2.0  # of the loss at an interval's end, and its growth over training
-    DAMPING = 0.85  # of the gradient at each step back
+    steps, rate, whitening, batch = 12, 0.14, 0.6, 112
+    RIDGE = 0.003  # of the projection rule that training starts from, for each neuron
+    SLOPE, SHARPENING = 4.0, 3.0  # of the loss at an interval's end, and its growth over training
+    WIDTH = 0.45  # of a step in the backward pass, in levels; it narrows as the loss sharpens
+    DAMPING = 0.8  # of the gradient at each step back
     FORGIVEN = 2.0  # wrong cells beyond which a run teaches less
-    FALLOFF = 1.5  # the power by which it then does
+    FALLOFF = 1.4  # the power by which it then does
     NARROWEST = 0.3  # spacing, beside the size of a neuron's weights, that the loss assumes
     HIDDEN_SLOPE, HIDDEN_SHARPENING, HARD_FROM = 2.0, 1.8, 0.85  # as in `TwoLayers`
 
@@ -50,7 +51,7 @@ class Staircase(Surrogate):
         x = np.rint(start).clip(0, self.top)
         x = x if held is None else np.where(held | ~held.any(axis=0), x, start)
         soft, holding = np.empty((self.steps, size, probes.shape[1]), F), -(-self.steps // 2)
-        spend(2e-4 + 4e-9 * table.size + 6e-9 * soft.size)
+        spend(2e-4 + 4e-9 * table.size + 8e-9 * soft.size + 6e-5 * self.steps)
         inputs[:, -1] = 0
         for t in range(self.steps):
             inputs[t, :n] = x
@@ -63,34 +64,48 @@ class Staircase(Surrogate):
             if held is not None and t < holding:
                 np.copyto(x, inputs[0, :n], where=held)
 
-        errors = np.empty_like(soft)
-        errors[:, :n] = self._misses(soft[:, :n], targets, done)
-        later = None
+        errors, later = np.zeros_like(soft), None
+        sharpness = F(self.SHARPENING ** (done - 0.5))
         for t in reversed(range(self.steps)):
+            own = errors[t, :n]
+            if t or self.steps == 1:  # one step is not expected to finish the job
+                own += self._misses(
+                    soft[t, :n], targets[t] if targets.ndim == 3 else targets, sharpness
+                )
             if later is not None:
-                later *= (half + F(1) - abs(soft[t, :n] - half)).clip(0, 1)  # flat beyond the ends
-                errors[t, :n] += later * ~held if held is not None and t < holding else later
-            heard = matmul(down.T, errors[t, :n])
-            errors[t, n:] = heard[n:size] * half * (1 - np.square(soft[t, n:]))
-            later = heard[:n] + matmul(up.T, errors[t, n:])[:n] if size > n else heard[:n]
-            later *= F(self.DAMPING)
-        return errors * gains
+                later *= self._slopes(soft[t, :n], F(self.WIDTH) / sharpness)
+                own += later * ~held if held is not None and t < holding else later
+            if t or size > n:
+                heard = matmul(down.T, own)
+                errors[t, n:] = heard[n:size] * half * (1 - np.square(soft[t, n:]))
+                later = heard[:n] + matmul(up.T, errors[t, n:])[:n] if size > n else heard[:n]
+        errors *= gains
+        return errors
 
-    def _misses(self, levels: Array, targets: Array, done: float) -> Array:
-        """The gradient of a logistic loss at each end of each step's wanted intervals."""
-        slope, wanted = (
-            F(self.SLOPE * self.SHARPENING ** (done - 0.5)),
-            self._levels(np.nan_to_num(targets)),
-        )
-        off = slope * (levels - wanted)
-        above, below = np.empty((2, *levels.shape), F)
-        smooth_sign(off - slope / 2, out=above)
-        smooth_sign(-off - slope / 2, out=below)
-        errors = (above + 1) * (targets < 1) - (below + 1) * (targets > -1)
-        errors[0] *= self.steps == 1  # one step is not expected to finish the job
-        errors *= np.isfinite(targets[..., :1, :])  # nothing is asked past the end of a sequence
-        wrong = abs(errors).sum(axis=1, keepdims=True) / 2
-        return errors * (wrong + F(self.FORGIVEN * max(1, self.n / 100))) ** -F(self.FALLOFF)
+    def _slopes(self, levels: Array, width: F) -> Array:
+        """The derivative of a staircase whose steps are each smoothed over that width."""
+        distance = np.floor(levels).clip(0, self.top - 1)
+        distance += F(0.5)
+        distance -= levels
+        slopes = np.subtract(width, np.abs(distance, out=distance), out=distance)
+        np.maximum(slopes, 0, out=slopes)
+        slopes *= F(self.DAMPING) / width**2
+        return slopes
+
+    def _misses(self, levels: Array, targets: Array, sharpness: F) -> Array:
+        """The gradient of a smooth hinge at the nearer end of each wanted interval."""
+        off = levels - self._levels(targets)
+        errors = abs(off)
+        errors -= F(0.5)
+        errors *= F(self.SLOPE / 2) * sharpness
+        errors += F(0.5)
+        errors.clip(0, 1, out=errors)
+        np.sign(off, out=off)
+        errors *= off * targets < 1  # the outer levels have no outer end
+        errors *= (errors.sum(axis=0) + F(self.FORGIVEN * max(1, self.n / 100))) ** -F(self.FALLOFF)
+        errors *= off
+        errors[:, np.isnan(targets[0])] = 0  # nothing is asked past the end of a sequence
+        return errors
 
     def margins(self, table: Matrix, signs: Array, goals: Array) -> Array:
         """For each bipolar state, how far the visible neurons are at least inside their goals."""
@@ -137,7 +152,7 @@ class StaircaseLayers(Staircase):
 
     settled: bool = False
 
-    steps, rate = 1, 0.1
+    steps, rate, batch = 1, 0.1, 224
 
     def _hardness(self, done: float) -> float:
         return 1.0 if self.settled else done

@@ -41,6 +41,7 @@ class Surrogate(ABC):
     steps: ClassVar[int]
     rate: ClassVar[float]
     whitening: ClassVar[float]
+    batch: ClassVar[int] = 224  # probes in a step, or fewer in a very large network
 
     def least_margin(self) -> float:
         """The most margin that is worth keeping while training."""

@@ -71,6 +71,8 @@ class Splitting:
             self.weights += shift
             self.fields += matmul(shift, self.inputs)
             self.target = target
+            if self.spacings is not None:
+                self.spacing += shift[:, -1]
         pull, step_work = (
             target / F(self.penalty),
             product_work(1.5 * self.fields.size * self.slots.shape[1]),

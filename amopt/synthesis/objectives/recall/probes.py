@@ -13,7 +13,6 @@ from amopt.model.settings import RecallOptions
 from amopt.runtime.budget import product_work, spend
 from amopt.typedefs import Array, Matrix
 
-BATCH = 224  # probes in a step, or fewer in a very large network
 MILDEST = 0.9  # of the level of noise; half of the probes have less than all of it, down to this
 DAMAGE_CELLS = 2**22
 JUDGED = (12, 3000)  # the fewest and the most probes on which networks are compared
@@ -37,8 +36,10 @@ class RecallLoss:
         self.problem, self.spec, self.patterns = problem, problem.spec, problem.patterns
         self.surrogate, self.rng, self.clean = surrogate, rng, np.zeros(0, int)
         self.signs, self.unit, self.work = problem.patterns.signs.astype(F), unit, work
-        self.batch = int(np.clip(2**19 // problem.patterns.n, BATCH // 14, BATCH))
-        count = int(np.clip(DAMAGE_CELLS // problem.patterns.n, 16 * self.batch, 32 * BATCH))
+        self.batch = int(np.clip(2**19 // problem.patterns.n, 16, surrogate.batch))
+        count = int(
+            np.clip(DAMAGE_CELLS // problem.patterns.n, 16 * self.batch, 32 * surrogate.batch)
+        )
         # On two states, every noise is a factor, so a stock of factors serves all steps.
         ones = np.ones((count, problem.patterns.n), F)
         self._factors = None if self.spec.neuron_levels else self._damaged(ones)
