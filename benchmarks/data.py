@@ -26,7 +26,7 @@ def stuck(n, share):
 
 
 def rate(network, flips=0.1, count=4000):
-    probes, source = amopt.noisy_probes(network.patterns, flips, count, seed=99)
+    probes, source = amopt.noisy_probes(network.memories, flips, count, seed=99)
     reached = network.recall(probes, max_steps=None if network.graded else 200).reached
     return float(np.mean(reached == source))
 

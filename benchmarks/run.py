@@ -10,6 +10,7 @@ SECTIONS = (
     "default",
     "objectives",
     "hidden",
+    "greys",
     "sequences",
     "commands",
 )

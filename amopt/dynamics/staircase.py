@@ -33,11 +33,11 @@ class Staircase(Surrogate):
     top: int
     spacing_unit: float
 
-    steps, rate, whitening, batch = 12, 0.14, 0.6, 112
+    steps, rate, whitening, batch = 14, 0.13, 0.6, 96
     RIDGE = 0.003  # of the projection rule that training starts from, for each neuron
     SLOPE, SHARPENING = 4.0, 3.0  # of the loss at an interval's end, and its growth over training
     WIDTH = 0.45  # of a step in the backward pass, in levels; it narrows as the loss sharpens
-    DAMPING = 0.8  # of the gradient at each step back
+    DAMPING = 0.75  # of the gradient at each step back
     FORGIVEN = 2.0  # wrong cells beyond which a run teaches less
     FALLOFF = 1.4  # the power by which it then does
     NARROWEST = 0.3  # spacing, beside the size of a neuron's weights, that the loss assumes
