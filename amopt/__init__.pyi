@@ -6,6 +6,7 @@ from .api import analyze as analyze
 from .api import decompose as decompose
 from .api import design as design
 from .api import export as export
+from .api import formulate as formulate
 from .api import overlap_design as overlap_design
 from .api import recall as recall
 from .api import report as report

@@ -48,6 +48,7 @@ from amopt.words import listed
 if TYPE_CHECKING:
     from amopt.decomposition.search import Decomposition
     from amopt.synthesis.akar_sezer import Method, OverlapDesign
+    from amopt.synthesis.formulation import Formulation
     from amopt.synthesis.result import Result
     from amopt.synthesis.wirings import Wirings
 
@@ -87,6 +88,36 @@ def design(patterns: Any = None, **options: Unpack[DesignKeywords]) -> "Result":
     model = Model.of(patterns, **options)
     with model.running():
         return design(model.problem())
+
+
+@shows_keywords
+def formulate(patterns: Any = None, **options: Unpack[DesignKeywords]) -> "Formulation":
+    """A design's weights, bias, margin and constraints as cvxpy objects.
+
+    Put them in a cvxpy problem with any objective, solve it, and call `result` for the verified
+    network. Self-feedback, groups and hidden codes are chosen as the `margin` design would.
+
+    Parameters
+    ----------
+    patterns, **options
+        As for `design`.
+
+    Examples
+    --------
+    >>> import cvxpy as cp
+    >>> model = formulate([[1, 1, -1, -1], [1, -1, 1, -1]], max_bias=0)
+    >>> cost = cp.Minimize(cp.sum(cp.abs(model.weights)))
+    >>> _ = cp.Problem(cost, [*model.constraints, model.margin >= 0.5]).solve()
+    >>> round(model.result().margin, 6)
+    0.5
+    """
+    from amopt.synthesis.design import chosen_variables
+    from amopt.synthesis.formulation import Formulation, check_size
+
+    model = Model.of(patterns, **options)
+    check_size(problem := model.problem())
+    with model.running():
+        return Formulation.of(chosen_variables(problem))
 
 
 @shows_keywords

@@ -2,6 +2,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 
 import numpy as np
 import oracles
@@ -11,7 +12,13 @@ from distributed import Client, LocalCluster
 from oracles import MODELS, design
 
 import amopt
-from amopt.solvers import registry
+from amopt.io.models import Model
+from amopt.programs import steps
+from amopt.programs.blocks import blocks
+from amopt.programs.inequalities import Inequalities
+from amopt.programs.variables import Variables
+from amopt.solvers import registry, through_cvxpy
+from amopt.solvers.batch import Allowance
 from amopt.studies import sweeps
 from amopt.studies.profiles import performance_profiles
 
@@ -136,3 +143,49 @@ def test_an_upgrade_designs_a_sweeps_points_again(tmp_path, monkeypatch):
         monkeypatch.setattr("amopt.io.journal._release", lambda release=release: release)
         amopt.sweep(*arguments, jobs=1)
     assert (tmp_path / "t.csv.journal").read_text().count("\n") == 4
+
+
+def test_a_solver_is_judged_by_its_answer_and_not_by_its_word(monkeypatch):
+    def sloppy(program, budget):
+        found = registry.DIRECT["highs"](program, budget)
+        return found._replace(values=found.values * (1 if program.maximizes_margin else 0.99))
+
+    monkeypatch.setitem(registry.DIRECT, "sloppy", sloppy)
+    rows = amopt.compare(MODEL, solvers=True, methods=["highs", "sloppy"]).rows
+    assert [row["solved"] for row in rows] == [True, False]
+    assert rows[1]["violation"] == pytest.approx(0.15)
+
+
+def test_an_answer_that_is_called_inaccurate_counts_if_it_is_good(monkeypatch):
+    program = steps.largest_margin(Inequalities.of(Variables.of(Model.of(MODEL).problem())))
+    block, allowance = next(blocks(program)).block, Allowance(np.inf, np.inf, 1e-6)
+    for options, stop in (
+        ({"tol_feas": 1e-30}, "solved"),
+        ({"tol_feas": 0.5, "tol_gap_abs": 9}, "failed"),
+    ):
+        monkeypatch.setitem(through_cvxpy.ACCURACY, "CLARABEL", options)
+        with warnings.catch_warnings(action="ignore"):
+            assert through_cvxpy.solve_block("CLARABEL", block, allowance).stop == stop
+
+
+def test_a_solver_whose_time_ran_out_has_not_solved(clock_runs_out):
+    clock_runs_out("finding the smallest weights")
+    assert not amopt.compare(MODELS / "font8x8.txt", solvers=True, methods=["highs"]).rows[0][
+        "solved"
+    ]
+
+
+def test_solvers_are_compared_on_milps():
+    model, methods = MODELS / "solvers" / "fan-in.toml", ["native", "highs", "scipy", "scs"]
+    rows = amopt.compare(model, solvers=True, methods=methods, time_limit=600).rows
+    assert [row["solved"] for row in rows] == [True, True, True, False]
+    assert [row["margin"] for row in rows[:3]] == pytest.approx([1 / 3] * 3)
+    assert (rows[0]["program"], rows[3]["status"]) == ("MILP", "unsupported")
+
+
+@pytest.mark.slow
+def test_the_bundled_set_gives_a_profile(cli):
+    code, facts, _ = cli(
+        "compare", "--solvers", "--methods", "native", "--time-limit", 600, "--json"
+    )
+    assert (code, len(facts["rows"]), facts["profiles"][-1]["share"]) == (0, 9, 1)

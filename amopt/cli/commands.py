@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from amopt import api
+from amopt import api, keywords
 from amopt.errors import NoNetwork
 from amopt.io.examples import examples as copy_examples
 from amopt.io.files import check_output
@@ -15,7 +15,7 @@ from amopt.views import analysis as analysis_views
 from amopt.views import design as design_views
 from amopt.views import groups as group_views
 from amopt.views import recall as recall_views
-from amopt.views.studies import profile_lines, study_lines
+from amopt.views.studies import frontier_lines, profile_lines, study_lines
 from amopt.views.wirings import wiring_facts, wiring_lines
 
 EXIT = {"infeasible": 3, "unknown": 4}
@@ -111,11 +111,26 @@ def rule(name: str, input: Sequence[str] = (), output: str | None = None, **opti
 
 def compare(inputs: Sequence[str] = (), **options: Any) -> Reply:
     study = compare_studies(inputs if len(inputs) > 1 else next(iter(inputs), None), **options)
-    profile = study.profiles if len(inputs) > 1 else []
+    profile = study.profiles if "model" in study.rows[0] else []
     return Reply(
         lambda: {"rows": study.rows} | ({"profiles": profile} if profile else {}),
         lambda: study_lines(study.rows, study.title) + profile_lines(profile),
     )
+
+
+def frontier(input: Sequence[str] = (), **options: Any) -> Reply:
+    from amopt.studies.frontier import frontier
+
+    try:
+        study = frontier(list(input) or None, **options)
+    except NoNetwork as failure:
+        own = {
+            name: value
+            for name, value in options.items()
+            if name in keywords.DesignKeywords.__annotations__
+        }
+        return _failure(failure, _problem(input, None, own)[1])
+    return Reply(lambda: {"rows": study.rows}, lambda: frontier_lines(study.rows, study.title))
 
 
 def sweep(

@@ -13,6 +13,7 @@ from amopt.model.settings import (
     DamageOptions,
     DecomposeOptions,
     ExportOptions,
+    FrontierOptions,
     ReadOptions,
     RecallOptions,
     RunOptions,
@@ -26,7 +27,7 @@ INPUT = (
     "INPUT",
     "pattern files or a folder, or a .toml model file whose options the flags override",
 )
-INPUTS = ("INPUTS", INPUT[1] + "; with --solvers, several give performance profiles")
+INPUTS = ("INPUTS", INPUT[1] + "; with --solvers, several, or none, give performance profiles")
 NET = ("NET", "a network that amopt saved, or a .npz with weights, bias and patterns")
 RULE = (
     "NAME",
@@ -85,6 +86,12 @@ COMMANDS: dict[str, tuple[str, list[tuple[str, str]], list[type[Options]], str]]
         [INPUTS],
         [CompareOptions, Spec, StepOptions, RunOptions, ReadOptions],
         "",
+    ),
+    "frontier": (
+        "trade margin against the number of connections",
+        [INPUT],
+        [FrontierOptions, Spec, StepOptions, RunOptions, ReadOptions],
+        "TABLE.csv",
     ),
     "sweep": (
         "design at every combination of some options",

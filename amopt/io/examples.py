@@ -9,10 +9,13 @@ from amopt.typedefs import FilePath
 PACKAGE = Path(__file__).parent.parent
 
 
+def bundled() -> Path:
+    """A wheel holds them inside the package; a checkout, beside it."""
+    return next(filter(Path.is_dir, (PACKAGE / "models", PACKAGE.parent / "models")))
+
+
 def examples(folder: FilePath) -> list[Path]:
     """Copy the examples to a folder that does not exist yet, and list its model files."""
-    # A wheel holds them inside the package; a checkout, beside it.
-    source = next(filter(Path.is_dir, (PACKAGE / "models", PACKAGE.parent / "models")))
     with about(folder) as target:
-        shutil.copytree(source, target, copy_function=shutil.copyfile)
+        shutil.copytree(bundled(), target, copy_function=shutil.copyfile)
         return sorted(target.glob("*.toml"))

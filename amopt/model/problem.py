@@ -153,6 +153,12 @@ class Problem:
         tables = {name: getattr(spec, name)[:kept, :kept] for name in TABLES if spec.given(name)}
         return self.changed(**tables, hidden=count or None, layered=spec.layered and count > 0)
 
+    def with_codes_of(self, network: Network) -> "Problem":
+        """With a design's hidden neurons, if it has any."""
+        return (
+            replace(self.with_hidden(network.hidden), encoder=network) if self.spec.hidden else self
+        )
+
     def with_patterns(self, patterns: Patterns) -> "Problem":
         """Other patterns of the same size and coding."""
         return replace(self, patterns=patterns)

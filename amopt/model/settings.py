@@ -177,7 +177,21 @@ class CompareOptions(Options):
     methods: Words | None = option(
         None, "A,B,…", "the rules and objectives, or the solvers, to run (default: all of them)"
     )
-    solvers: bool = option(False, "", "compare the back ends, not the methods")
+    solvers: bool = option(
+        False, "", "compare the back ends, not the methods; with no input, on a bundled set"
+    )
+
+
+class FrontierOptions(Options):
+    """Which points to design."""
+
+    points: int = option(12, "N", "how many in each family", ge=1, le=1000)
+    by: Words | None = option(
+        None,
+        "A,B,…",
+        "the families: fan_in (the default), connections, radius, groups or hidden",
+        min_length=1,
+    )
 
 
 class SweepOptions(Options):

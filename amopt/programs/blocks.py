@@ -46,6 +46,26 @@ class Block(NamedTuple):
         arrays = [array for name, array in arrays.items() if name != "custom"]
         return hashlib.sha256(b"|".join(array.tobytes() for array in arrays)).digest()
 
+    def error(self, x: Array, duals: Array) -> float:
+        """The largest of the primal residual, the dual residual and the relative duality gap.
+
+        These are the three by which qpbenchmark judges an answer. No row may be an equation.
+        """
+        y, matrix, is_curved = duals.clip(min=0), self.matrix, self.curvature > 0
+        reduced, inside = self.cost - y @ matrix, x.clip(self.lower, self.upper)
+        primal = max((self.row_lower - matrix @ x).max(initial=0), abs(x - inside).max())
+        best = np.where(reduced > 0, self.lower, self.upper)  # for the Lagrangian
+        best[is_curved] = (-reduced / np.where(is_curved, self.curvature, 1)).clip(
+            self.lower, self.upper
+        )[is_curved]
+        dual, best = (
+            abs(reduced[np.isinf(best)]).max(initial=0),
+            np.where(np.isinf(best), inside, best),
+        )
+        cost = self.cost @ x + self.curvature @ x**2 / 2
+        least = y @ self.row_lower + reduced @ best + self.curvature @ best**2 / 2
+        return float(max(primal, dual, abs(cost - least) / max(1, abs(cost))))
+
     def least_cost(self, duals: Array) -> float:
         """A lower bound on a linear objective that any duals prove, if all bounds are finite."""
         y = np.where(np.isinf(self.row_upper), duals.clip(min=0), duals)

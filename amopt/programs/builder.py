@@ -99,11 +99,11 @@ class Builder:
     def add_equations(self, name: str, part: Array, terms: Terms, value: Array) -> None:
         self.row_groups.append(RowGroup(name, part, terms, value, value))
 
-    def limit_each_neuron(self, name: str, columns: Array, most: float) -> None:
-        """Ask that these columns, one a variable, add up to at most `most` for each neuron."""
+    def limit_each_neuron(self, name: str, columns: Array, prices: Sparse, most: float) -> None:
+        """Ask that these columns, one a variable, cost each neuron at most `most`."""
         variables = self.program.rows.variables
         neurons = np.flatnonzero(np.isin(variables.part, self.parts))
-        terms = [(columns, -variables.hears[neurons][:, self.variables])]
+        terms = [(columns, -prices[neurons][:, self.variables])]
         self.add_rows(name, variables.part[neurons], terms, -most)
 
     def add_constants(self, constants: Array) -> None:

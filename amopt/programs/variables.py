@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -223,11 +224,23 @@ class Variables:
         inside = links[self.neuron, self.source % self.n] if len(self) else np.zeros(0)
         return self.is_link & (self.means(inside) == 0)
 
-    def in_plain_units(self) -> "Variables":
-        """With values that are the weights, biases and spacings themselves."""
+    @property
+    def units(self) -> Array:
+        """What a value of 1 stands for in each variable."""
         units = np.full(len(self), self.unit)
         units[self.spacings] *= self.spacing_unit
-        lower, upper = self.lower * units, self.upper * units
+        return units
+
+    def expression(self, x: Any) -> Any:
+        """[W | b] itself, for a cvxpy vector that starts with these variables."""
+        where = (self.neuron * self.width + self.source, self.variable)
+        shape = (self.n * self.width, x.size)
+        spread = sparse.csr_array((self.units[self.variable], where), shape=shape)
+        return (spread @ x).reshape((self.n, self.width), order="C")
+
+    def in_plain_units(self) -> "Variables":
+        """With values that are the weights, biases and spacings themselves."""
+        lower, upper = self.lower * self.units, self.upper * self.units
         return replace(self, lower=lower, upper=upper, unit=1.0, spacing_unit=1.0)
 
     def untied(self) -> "Variables":

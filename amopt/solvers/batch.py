@@ -16,14 +16,16 @@ from amopt.solvers.contract import Answer, Solution, Stop
 from amopt.typedefs import Array
 
 GRACE = 0.5  # seconds that a solver gets, past the time limit, to hand in what it has
+LEAST_TOLERANCE = 1e-6
 BUNDLE = 5_000  # terms sent to a worker at a time; a trip costs as much as a tiny solve
 
 
 class Allowance(NamedTuple):
-    """What a worker may spend on one block."""
+    """What a worker may spend on one block, and how far from optimal its answer may be."""
 
     work: float
     deadline: float
+    tolerance: float
 
     @property
     def seconds(self) -> float:
@@ -43,9 +45,8 @@ def solve_blocks(program: Program, budget: Budget, submit: Submit) -> Solution:
     values, duals, stops, proved = Solution.nothing(program)
     todo, done, answers = int((stops == "limit").sum()), 0, dict[bytes, Answer]()
     # MILPs take whatever they get, so they share the work.
-    allowance = Allowance(
-        budget.work_left / (max(todo, 1) if program.is_discrete else 1), budget.deadline
-    )
+    work = budget.work_left / (max(todo, 1) if program.is_discrete else 1)
+    allowance = Allowance(work, budget.deadline, max(program.gap / 10, LEAST_TOLERANCE))
     report(program.name, done, todo)
     for places, keys, future in () if budget.exhausted else _in_flight(program, allowance, submit):
         if (budget.exhausted and done > 1) or not _finishes(future, budget):
@@ -117,7 +118,7 @@ def _finishes(future: Future[list[Answer]], budget: Budget) -> bool:
 def answer(block: Block, stop: Stop, x: Array | None, duals: Array | None, claim: float) -> Answer:
     """With a bound from the duals where they can prove one, and else with the solver's `claim`."""
     if block.custom or block.integer.any():
-        return Answer(stop, x, None, claim)
+        return Answer(stop, x, None if block.integer.any() else duals, claim)
     provable = not block.curvature.any() and np.isfinite([block.lower, block.upper]).all()
     if duals is None or not provable:
         return Answer(stop, x, duals)

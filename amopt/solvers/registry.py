@@ -30,3 +30,9 @@ def find(name: str) -> Solver:
     from amopt.solvers import through_cvxpy
 
     return partial(through_cvxpy.solve, name.upper())
+
+
+def takes_integers(name: str) -> bool:
+    from amopt.solvers import through_cvxpy
+
+    return name in DIRECT or through_cvxpy.installed()[name.upper()]

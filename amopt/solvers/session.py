@@ -18,13 +18,17 @@ from amopt.solvers.spread import spread
 
 @dataclass(frozen=True)
 class Session:
-    """`notes` collects what the user should know. `watch` sees each of the solver's raw answers."""
+    """`notes` collects what the user should know. `watch` sees each of the solver's raw answers.
+
+    `proving` is the most work that one round of MILPs may take.
+    """
 
     name: str = DEFAULT
     budget: Budget = field(default_factory=Budget)
     gap: float = 0.0
     notes: list[str] = field(default_factory=list)
     watch: Callable[[Program, Solution], None] | None = None
+    proving: float = np.inf
 
     def __post_init__(self) -> None:
         find(self.name)

@@ -47,9 +47,9 @@ TIME_LIMIT: dict[str, Callable[[float], dict[str, Any]]] = {
 
 
 @cache
-def installed() -> tuple[str, ...]:
-    """The solvers' names. Asking a worker spares this process the import of cvxpy."""
-    return tuple(process_pool(workers()).submit(_installed).result())
+def installed() -> dict[str, bool]:
+    """Each solver, and whether it takes integers. Asking a worker spares us cvxpy's import."""
+    return process_pool(workers()).submit(_installed).result()
 
 
 def solve(name: str, program: Program, budget: Budget) -> Solution:
@@ -96,7 +96,16 @@ def solve_block(name: str, block: Block, allowance: Allowance) -> Answer:
         return Answer("limit" if end.timed_out else "failed")
     if problem.status == cp.INFEASIBLE:
         return Answer("infeasible")
-    if problem.status == cp.OPTIMAL:
+    is_judged = (
+        not (block.custom or block.integer.any())
+        and x.value is not None
+        and rows.dual_value is not None
+    )
+    # A solver may call a good answer inaccurate, or a poor one optimal.
+    is_solved = problem.status == cp.OPTIMAL
+    if is_judged:
+        is_solved = block.error(x.value, rows.dual_value) <= allowance.tolerance
+    if is_solved:
         # cvxpy gives no dual bound, and MILP solvers stop within a gap of their own.
         gap = ACCURACY.get(name, {}).get("mip_rel_gap", 1e-4) * block.integer.any()
         claim = problem.value - gap * abs(problem.value)
@@ -107,10 +116,11 @@ def solve_block(name: str, block: Block, allowance: Allowance) -> Answer:
     return Answer("limit" if stopped else "failed", x.value, rows.dual_value)
 
 
-def _installed() -> list[str]:
+def _installed() -> dict[str, bool]:
     import cvxpy as cp
+    from cvxpy.reductions.solvers.defines import INSTALLED_MI_SOLVERS
 
-    return cp.installed_solvers()
+    return {name: name in INSTALLED_MI_SOLVERS for name in cp.installed_solvers()}
 
 
 def _work(name: str, blocks: list[Block], allowance: Allowance) -> list[Answer]:

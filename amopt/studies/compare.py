@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from amopt.errors import InputError
+from amopt.io.examples import bundled
 from amopt.io.files import is_path
 from amopt.io.models import Model
 from amopt.keywords import CompareKeywords
 from amopt.model.options import shows_keywords
-from amopt.model.settings import CompareOptions
+from amopt.model.settings import CompareOptions, StepOptions
 from amopt.studies.table import Study
 
 
@@ -19,7 +20,8 @@ def compare(patterns: Any = None, **options: Unpack[CompareKeywords]) -> Study:
     Parameters
     ----------
     patterns
-        As for `design`. With solvers=True, also a family: a list of paths, or a dict of patterns.
+        As for `design`. With solvers=True, also a family: a list of paths, or a dict of patterns;
+        or nothing, for the set of models that comes with amopt.
     **options
         Those of `design`; methods, a list of names; and solvers.
 
@@ -35,7 +37,9 @@ def compare(patterns: Any = None, **options: Unpack[CompareKeywords]) -> Study:
 
     settings = CompareOptions.parse(**CompareOptions.take(options))
     family = patterns if isinstance(patterns, dict) else {"": patterns}
-    if isinstance(patterns, list | tuple) and patterns and all(map(is_path, patterns)):
+    if settings.solvers and patterns is None and not options.keys() & StepOptions.model_fields:
+        family = {path.stem: path for path in sorted((bundled() / "solvers").glob("*.toml"))}
+    elif isinstance(patterns, list | tuple) and patterns and all(map(is_path, patterns)):
         stems = [Path(path).name for path in patterns]
         names = stems if len(set(stems)) == len(stems) else map(str, patterns)
         family = dict(zip(names, patterns, strict=True))

@@ -1,180 +1,208 @@
 """The largest margin against the number of connections."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
-from scipy import sparse
 
-from amopt.decomposition.search import decompose
 from amopt.errors import InputError, NoNetwork
+from amopt.io.files import check_output
 from amopt.io.models import Model
 from amopt.keywords import DesignKeywords
+from amopt.model.network import Network
 from amopt.model.options import shows_keywords
 from amopt.model.problem import Problem
-from amopt.model.settings import DecomposeOptions
-from amopt.model.structure import off_diagonal
-from amopt.programs import steps
+from amopt.model.settings import FrontierOptions
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.point import Point
+from amopt.programs.point import ZERO_MARGIN
 from amopt.programs.variables import Variables
 from amopt.runtime.processes import in_parallel
 from amopt.runtime.progress import report
 from amopt.solvers.session import Session
+from amopt.studies.ladders import LADDERS, POINT_SECONDS, PROVING, Rung
 from amopt.studies.points import point
 from amopt.studies.table import Study
+from amopt.synthesis.convex.ceiling import bound_connections, bound_fan_in
 from amopt.synthesis.design import design, with_groups
-from amopt.synthesis.search.pruning import pruned
-from amopt.typedefs import Row, Sparse
+from amopt.typedefs import FilePath, Row
 from amopt.words import listed
 
 MAX_NEURONS = 4096
-POINT_SECONDS = 3.0  # for a point that is a search, unless the user sets a limit
-
-Ladder = Iterator[tuple[int, Sparse]]  # a structure's parameter, and its links
+SWAP_SECONDS = 12.0  # for a point by fan-in, whose search mostly ends by itself far sooner
+NESTED = ("fan_in", "connections", "radius")  # each point allows what the sparser ones do
 
 
 @shows_keywords
 def frontier(
     patterns: Any = None,
-    points: int = 12,
-    by: str | Sequence[str] = "fan_in",
+    points: int | None = None,
+    by: str | Sequence[str] | None = None,
+    output: FilePath | None = None,
     **options: Unpack[DesignKeywords],
 ) -> Study:
     """The largest margin at each of several numbers of connections, with each point's network.
 
     Every point may use the same self-feedback: under "auto", that of all the neurons that need it
-    at any point. Otherwise a sparser network could win just by holding its state.
+    at any point. Otherwise a sparser network could win just by holding its state. A row's
+    `ceiling` is a proved bound on the margin of any network with that few connections.
 
     Parameters
     ----------
+    points
+        How many in each family; 12 by default.
     by
-        How connections are thinned: "fan_in" prunes them, "radius" shrinks the grid neighbourhood,
-        and "groups" decomposes. "hidden" adds hidden neurons, up to `hidden` if that is given, and
-        other families then have none. Give several for one table; `efficient` then marks the rows
-        that no sparser one beats.
+        How connections are thinned: "fan_in" (the default) limits each neuron's, "connections"
+        their total, "radius" shrinks the grid neighbourhood, and "groups" decomposes. "hidden" adds
+        hidden neurons, up to `hidden` if that is given, and other families then have none. Give
+        several for one table; `efficient` then marks the rows that no sparser one beats.
+    output
+        A CSV file to write.
     patterns, **options
         As for `design`.
 
     Examples
     --------
     >>> study = frontier([[1, 1, 1, 1], [-1, -1, -1, -1]], points=3, jobs=1)
-    >>> [(row["connections"], row["margin"]) for row in study.rows]
-    [(4, 1.0), (8, 2.0), (12, 3.0)]
+    >>> [(row["connections"], row["margin"], row["ceiling"]) for row in study.rows]
+    [(4, 1.0, 1.0), (8, 2.0, 2.0), (12, 3.0, 3.0)]
     """
-    families = [by] if isinstance(by, str) else by
+    settings = FrontierOptions.parse(points=points, by=by)
+    families = list(
+        dict.fromkeys(name.lower().replace("-", "_") for name in settings.by or ["fan_in"])
+    )
+    if unknown := [name for name in families if name not in LADDERS]:
+        raise InputError(f"`by` has {listed(unknown)}; a frontier goes by {listed(LADDERS, 'or')}")
     model = Model.of(patterns, **options).preferring(objective="margin")
     model = model.preferring(hidden="auto") if "hidden" in families else model
+    if output:
+        check_output(output, ".csv", model.files)
+    if (problem := model.problem()).size > MAX_NEURONS:
+        raise InputError(f"a frontier takes up to {MAX_NEURONS:,} neurons; use a sweep")
     with model.running():
-        return _frontier(with_groups(model.problem()), points, families)
+        study = _frontier(with_groups(problem), settings.points, families)
+    if output:
+        study.save(output)
+    return study
 
 
 def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
-    known = [*LADDERS, "hidden"]
-    if not families or set(families) - set(known) or points < 1:
-        raise InputError(f"a frontier has at least one point, and goes by {listed(known, 'or')}")
-    if problem.size > MAX_NEURONS:
-        raise InputError(f"a frontier takes up to {MAX_NEURONS:,} neurons; use a sweep")
     thinned = problem.with_hidden(0) if "hidden" in families else _with_codes(problem)
-    ladder = [
-        (name, value, thinned.changed(mask=links))
+    ladders = {
+        name: sorted(
+            LADDERS[name](problem if name == "hidden" else thinned, points), key=lambda r: r.allowed
+        )
         for name in families
-        if name in LADDERS
-        for value, links in LADDERS[name](thinned, points)
+    }
+    shared = _shared_feedback(thinned, ladders)
+    names = [name for name, rungs in ladders.items() for _ in rungs]
+    rungs = [
+        rung if name == "hidden" else rung._replace(problem=rung.problem.changed(**shared))
+        for name, own in ladders.items()
+        for rung in own
     ]
-    problems = _with_same_feedback([each for _, _, each in ladder])
-    if "hidden" in families:
-        most = problem.spec.hidden_count or len(problem.patterns.distinct)
-        counts = _spaced(max(1, most // 4), most, points)
-        ladder += [("hidden", count, problem.with_hidden(count)) for count in counts]
-    problems += [each for _, _, each in ladder[len(problems) :]]
-    problems = [each.changed(time_limit=each.seconds(POINT_SECONDS)) for each in problems]
+    found: dict[int, tuple[Row, Network | None]] = {}
+    for k, result in in_parallel(point, [(_timed(rung.problem), PROVING) for rung in rungs]):
+        found[k] = result
+        report("designing the frontier", len(found), len(rungs))
 
-    results = {}
-    for k, found in in_parallel(point, [(each,) for each in problems]):
-        results[k] = found
-        report("designing the frontier", len(results), len(problems))
-    rows, networks, best = list[Row](), [], dict[str, Any]()
-    for k in sorted(results, key=lambda k: problems[k].links.nnz):
-        (name, value, _), found = ladder[k], results[k]
-        # The masks of a family are nested, so a sparser network stands in for a worse denser one.
-        if (
-            name not in ("groups", "hidden")
-            and problem.spec.objective != "recall"  # which gives margin up on purpose
-            and name in best
-            and (found[0]["margin"] or 0) < best[name][0]["margin"]
-        ):
-            own = {"bound": found[0]["bound"], "status": "feasible"}
-            found = best[name][0] | own, best[name][1]
-        if found[1]:
-            best[name] = found
-        top = max((row["margin"] or 0 for row in rows), default=0)
-        head = {"by": name, "value": value, "allowed": problems[k].links.nnz}
-        rows.append(head | found[0] | {"efficient": bool(found[1]) and found[0]["margin"] >= top})
-        networks.append(found[1])
-    return Study(rows, networks, str(problem.patterns))
+    rows, networks = list[Row](), list[Network | None]()
+    for name in families:
+        own = [k for k, each in enumerate(names) if each == name]
+        family = [
+            {"by": name, "value": rungs[k].value, "allowed": rungs[k].allowed} | found[k][0]
+            for k in own
+        ]
+        ceilings = _ceilings(name, [rungs[k] for k in own], family, thinned.changed(**shared))
+        sparser = None
+        for k, row, ceiling in zip(own, family, ceilings, strict=True):
+            row, network = _settled(row, found[k][1], ceiling, sparser, problem)
+            # The objective `recall` gives margin up on purpose.
+            if (
+                network
+                and not row["reused"]
+                and name in NESTED
+                and problem.spec.objective != "recall"
+            ):
+                sparser = row, network
+            rows.append(row)
+            networks.append(network)
+    order, best = (
+        sorted(range(len(rows)), key=lambda k: (rows[k]["allowed"], -(rows[k]["margin"] or 0))),
+        0.0,
+    )
+    for k in order:
+        rows[k]["efficient"] = networks[k] is not None and rows[k]["margin"] >= best
+        best = max(best, rows[k]["margin"] or 0)
+    return Study([rows[k] for k in order], [networks[k] for k in order], str(problem.patterns))
+
+
+def _timed(problem: Problem) -> Problem:
+    spec = problem.spec
+    only_swaps = spec.objective == "margin" and not (spec.discrete or spec.hidden)
+    return problem.changed(
+        time_limit=problem.seconds(SWAP_SECONDS if only_swaps else POINT_SECONDS)
+    )
+
+
+def _ceilings(name: str, rungs: list[Rung], rows: list[Row], whole: Problem) -> list[float | None]:
+    """A design's own bound covers every choice of inputs, but only one set of connections."""
+    bounds, session = np.array([row["bound"] for row in rows], float), Session()
+    if name == "connections":
+        inequalities = Inequalities.of(variables := Variables.of(whole))
+        margins = [row["margin"] / variables.unit for row in rows if row["margin"]]
+        ceilings = bound_connections(inequalities, margins, session) * variables.unit
+        bounds = ceilings[[rung.allowed for rung in rungs]]
+    for k in np.flatnonzero(np.isnan(bounds)) if name == "fan_in" else ():
+        variables = Variables.of(rungs[k].problem.changed(max_fan_in=rungs[k].value))
+        bounds[k] = bound_fan_in(Inequalities.of(variables), session).bound * variables.unit
+    if name in NESTED:
+        bounds = np.fmin.accumulate(bounds[::-1])[::-1]
+    return [float(bound) if np.isfinite(bound) else None for bound in bounds]
+
+
+def _settled(
+    row: Row,
+    network: Network | None,
+    ceiling: float | None,
+    sparser: tuple[Row, Network] | None,
+    problem: Problem,
+) -> tuple[Row, Network | None]:
+    """A sparser network stands in for a worse one, and the status is judged by the ceiling."""
+    row = row | {"ceiling": ceiling, "reused": None}
+    if sparser and (row["margin"] or 0) < sparser[0]["margin"] * (1 - ZERO_MARGIN):
+        (other, network), own = sparser, ("by", "value", "allowed", "bound", "ceiling", "seconds")
+        note = f"this is the network of {other['by'].replace('_', '-')} {other['value']}"
+        row = other | {name: row[name] for name in own} | {"reused": other["value"], "note": note}
+    if network and ceiling is not None:
+        row["ceiling"] = max(ceiling, row["margin"])  # rounding may put it a hair under
+        is_met = row["margin"] >= (1 - max(problem.spec.gap, ZERO_MARGIN)) * ceiling
+        row["status"] = "optimal" if is_met else "feasible"
+    return row, network
 
 
 def _with_codes(problem: Problem) -> Problem:
     """All the points share the hidden codes of the densest."""
     if not problem.spec.hidden:
         return problem
-    network = design(problem.changed(objective="feasible")).network
-    return replace(problem.with_hidden(network.hidden), encoder=network)
+    return problem.with_codes_of(design(problem.changed(objective="feasible")).network)
 
 
-def _with_same_feedback(problems: list[Problem]) -> list[Problem]:
-    if not problems or (spec := problems[0].spec).self_feedback != "auto" or spec.layered:
-        return problems
-    needy, size = list[int](), problems[0].size
-    for problem in problems:
-        with suppress(NoNetwork):
-            brief = problem.changed(objective="feasible", time_limit=spec.seconds(POINT_SECONDS))
-            needy += design(brief, explains=False).self_feedback
-    fixed = np.full((size, size), np.nan) if spec.fixed is None else spec.fixed.copy()
-    plain = np.setdiff1d(np.arange(problems[0].patterns.n), needy)
+def _shared_feedback(whole: Problem, ladders: dict[str, list[Rung]]) -> dict[str, Any]:
+    """The options that allow self-feedback on just the neurons that need it somewhere."""
+    spec, needy = whole.spec, list[int]()
+    if spec.self_feedback != "auto" or spec.layered:
+        return {}
+    for name in ladders.keys() - {"hidden"}:
+        for rung in ladders[name]:
+            with suppress(NoNetwork):
+                brief = rung.problem.changed(
+                    objective="feasible", time_limit=spec.time_limit or SWAP_SECONDS
+                )
+                needy += design(brief, explains=False, proving=PROVING).self_feedback
+                if name in ("fan_in", "radius"):  # what stores here, stores at the denser points
+                    break
+    fixed = np.full((whole.size,) * 2, np.nan) if spec.fixed is None else spec.fixed.copy()
+    plain = np.setdiff1d(np.arange(whole.patterns.n), needy)
     fixed[plain, plain] = spec.leak
-    return [each.changed(fixed=fixed, self_feedback="free") for each in problems]
-
-
-def _spaced(first: int, last: int, points: int) -> list[int]:
-    """Whole numbers that grow by about one factor, all different."""
-    spaced = np.geomspace(first, max(first, last), points)[::-1] if points > 1 else [last]
-    values = np.maximum(np.rint(spaced)[::-1], first + np.arange(len(spaced)))
-    return np.unique(values.clip(max=last)).astype(int).tolist()
-
-
-def _by_fan_in(problem: Problem, points: int) -> Ladder:
-    variables = Variables.of(problem.changed(self_feedback="none", fixed=None))
-    rows, session = Inequalities.of(variables), Session(gap=0.01)
-    soft = steps.softened(steps.least_norm(rows, 0.5))
-    now, most = Point(rows, session.solve(soft).values), int(np.diff(problem.links.indptr).max())
-    for fan_in in reversed(_spaced(max(1, most // 8), most, points)):
-        now = pruned(now, fan_in, session)
-        own = now.rows.variables
-        yield fan_in, off_diagonal(own.matrix(np.ones(len(own)))[:, : own.n])
-
-
-def _by_radius(problem: Problem, points: int) -> Ladder:
-    for radius in _spaced(1, max(problem.grid) - 1, points):
-        yield (
-            radius,
-            sparse.csr_array(problem.changed(grid_radius=radius).links.multiply(problem.links)),
-        )
-
-
-def _by_groups(problem: Problem, points: int) -> Ladder:
-    found = decompose(
-        problem.patterns,
-        DecomposeOptions(time_limit=problem.spec.time_limit or 10, seed=problem.spec.seed),
-    )
-    for step in found.trade_off[1:][-points:]:
-        yield (
-            step.largest,
-            sparse.csr_array(problem.changed(group=step.groups).links.multiply(problem.links)),
-        )
-
-
-LADDERS = {"fan_in": _by_fan_in, "radius": _by_radius, "groups": _by_groups}
+    return {"fixed": fixed, "self_feedback": "free"}

@@ -1,5 +1,6 @@
 """One design as one row of a study."""
 
+import math
 import time
 from typing import Any
 
@@ -13,15 +14,20 @@ from amopt.typedefs import Row
 EMPTY: dict[str, Any] = dict.fromkeys(("status", "bound", *MEASURES, "feedback_neurons", "seconds"))
 
 
-def point(problem: Problem) -> tuple[Row, Network | None]:
+def point(problem: Problem, proving: float = math.inf) -> tuple[Row, Network | None]:
     """An infeasible design is a row too."""
     started, spec = time.perf_counter(), problem.spec
     try:
-        result = design(problem)
+        result = design(problem, proving=proving)
     except NoNetwork as failure:
         note = failure.conflict.reason if failure.conflict else str(failure)
         seconds = time.perf_counter() - started
-        return EMPTY | {"status": failure.status, "seconds": seconds, "note": note}, None
+        return EMPTY | {
+            "status": failure.status,
+            "bound": failure.bound,
+            "seconds": seconds,
+            "note": note,
+        }, None
     notes = [
         *result.notes,
         *["the bound is for these hidden codes"] * bool(spec.hidden and result.bound),

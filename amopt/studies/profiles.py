@@ -8,7 +8,7 @@ from amopt.typedefs import Row
 def performance_profiles(rows: list[Row]) -> list[Row]:
     """Each solver's steps: the share of the models that it solved within a factor of the fastest.
 
-    A model counts as solved if the solver finished it alone, as optimal or infeasible.
+    A model counts as solved if its row says so.
     """
     times: dict[str, dict[str, float]] = defaultdict(dict)
     for row in rows:

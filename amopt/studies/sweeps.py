@@ -12,10 +12,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from amopt.errors import InputError
-from amopt.io.files import check_output, replacing
+from amopt.io.files import check_output
 from amopt.io.journal import Journal, fingerprint
 from amopt.io.models import Model, keywords
-from amopt.io.spreadsheets import spreadsheet
 from amopt.keywords import DesignKeywords
 from amopt.model.options import shows_keywords
 from amopt.model.settings import RunOptions
@@ -122,10 +121,11 @@ def run_sweep(model: Model, vary: dict[str, Any], output: FilePath | None) -> St
         {name: _shown(name, value) for name, value in setting.items()} | journal.rows[key]
         for setting, key in zip(settings, keys, strict=True)
     ]
+    title = str(model.patterns) if len(read) == 1 else str(model.patterns).rpartition(",")[0]
+    study = Study(rows, title=f"{counted(len(rows), 'design')} of {title}")
     if output:
-        with replacing(output, ".csv") as file:
-            file.write(spreadsheet([rows[0], *(row.values() for row in rows)]))
-    return Study(rows, title=f"{counted(len(rows), 'design')} of {model.patterns}")
+        study.save(output)
+    return study
 
 
 def _values(name: str, given: Any) -> list[Any]:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from amopt.io.files import replacing
+from amopt.io.spreadsheets import spreadsheet
 from amopt.model.network import Network
 from amopt.studies.profiles import performance_profiles
-from amopt.typedefs import Row
+from amopt.typedefs import FilePath, Row
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,6 +28,13 @@ class Study:
     def profiles(self) -> list[Row]:
         """For a comparison of solvers, the steps of their performance profiles."""
         return performance_profiles(self.rows)
+
+    def save(self, path: FilePath) -> None:
+        """Write the rows as a CSV file."""
+        with replacing(path, ".csv") as file:
+            file.write(
+                spreadsheet([self.rows[0], *(map(row.get, self.rows[0]) for row in self.rows)])
+            )
 
     def __repr__(self) -> str:
         return repr(self.table)

@@ -1,5 +1,6 @@
 """Run an objective, and let the verifier say what it achieved."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from amopt.model.settings import DecomposeOptions
 from amopt.programs.limits.custom import check_constraints
 from amopt.programs.point import ZERO_MARGIN
 from amopt.programs.program import Program
+from amopt.programs.variables import Variables
 from amopt.runtime.budget import SEARCH_SECONDS, Budget
 from amopt.runtime.threads import running
 from amopt.solvers.contract import Solution
@@ -24,8 +26,10 @@ from amopt.synthesis.hidden.codes import encoder, no_codes
 from amopt.synthesis.hidden.count import fewest_hidden
 from amopt.synthesis.infeasible.explanation import explained
 from amopt.synthesis.infeasible.ways_out import WAYS_OUT
+from amopt.synthesis.limiting import limiting
 from amopt.synthesis.objectives import OBJECTIVES
 from amopt.synthesis.result import Draft, Refuted, Result, Trial
+from amopt.synthesis.search.member import first_network
 from amopt.words import counted, links, listed
 
 COUNTING_SHARE = 0.55  # of the work, for choosing how many hidden neurons
@@ -38,14 +42,34 @@ def design(
     problem: Problem,
     watch: Callable[[Program, Solution], None] | None = None,
     explains: bool = True,
+    proving: float = math.inf,
 ) -> Result:
     """The verified result for a problem. Raises Infeasible or Unknown if there is no network.
 
-    `watch` sees each answer of the solver. Without `explains`, Infeasible has no conflict.
+    `watch` and `proving` are the Session's. Without `explains`, Infeasible has no conflict.
     """
-    spec, started = problem.spec, time.perf_counter()
-    budget = Budget.of(problem.seconds(SEARCH_SECONDS))
-    session = Session((spec.solver or DEFAULT).lower(), budget, spec.gap, watch=watch)
+    started, session = (
+        time.perf_counter(),
+        replace(new_session(problem), watch=watch, proving=proving),
+    )
+    problem, trials = settled(problem, session)
+    try:
+        problem, draft = _drafted(problem, session)
+    except Refuted as refuted:
+        if problem.spec.hidden:
+            raise no_codes() from None
+        raise (explained(refuted, session) if explains else refuted) from None
+    return replace(verified(problem, draft, session, started), trade_off=trials)
+
+
+def new_session(problem: Problem) -> Session:
+    spec, budget = problem.spec, Budget.of(problem.seconds(SEARCH_SECONDS))
+    return Session((spec.solver or DEFAULT).lower(), budget, spec.gap)
+
+
+def settled(problem: Problem, session: Session) -> tuple[Problem, tuple[Trial, ...]]:
+    """The problem with its groups, its count of hidden neurons and their codes all chosen."""
+    spec = problem.spec
     problem, trials = with_groups(problem, session.notes), tuple[Trial, ...]()
     if spec.hidden == "auto":
         count, trials = fewest_hidden(problem, session.share(COUNTING_SHARE))
@@ -55,14 +79,32 @@ def design(
     if spec.hidden and not problem.encoder:
         share = CODE_SHARES[spec.objective == "recall"]
         problem = replace(problem, encoder=encoder(problem, session.share(share)))
-    try:
-        problem, (network, bound, notes, purity, rate, feedback) = _drafted(problem, session)
-    except Refuted as refuted:
-        if spec.hidden:
-            raise no_codes() from None
-        raise (explained(refuted, session) if explains else refuted) from None
-    cut_short = budget.timed_out
+    return problem, trials
 
+
+@running()
+def chosen_variables(problem: Problem) -> Variables:
+    """Those of the `margin` design; or, if there is no network, all that are allowed."""
+    session = new_session(problem)
+    problem = settled(problem, session)[0]
+    variables, spec = Variables.of(problem), problem.spec
+    if spec.way_out or (spec.self_feedback == "auto" and spec.allows_feedback):
+        with suppress(NoNetwork):
+            if spec.way_out:
+                problem = _drafted(problem.changed(objective="feasible"), session)[0]
+                variables = Variables.of(problem)
+            return first_network(variables, session).variables
+    return variables
+
+
+def verified(problem: Problem, draft: Draft, session: Session, started: float) -> Result:
+    """Every figure of a result comes from here. Raises Unknown if the draft stores too little."""
+    spec, network, bound, cut_short = (
+        problem.spec,
+        draft.network,
+        draft.bound,
+        session.budget.timed_out,
+    )
     if broken := broken_limits(network, problem):
         raise RuntimeError(f"the design breaks {listed(broken)}; this is a fault in amopt")
     check = verify(network)
@@ -79,11 +121,11 @@ def design(
         network,
         session.name,
         time.perf_counter() - started,
-        (*_notes(problem, session, cut_short), *_about(network, problem), *notes),
-        purity,
-        feedback,
-        rate,
-        trials,
+        (*_notes(problem, session, cut_short), *_about(network, problem), *draft.notes),
+        draft.purity,
+        draft.bound_feedback,
+        draft.recall,
+        limiting=limiting(draft.proof, network) if draft.proof and bound else None,
     )
 
 

@@ -13,7 +13,9 @@ from amopt.model.shown import Shown
 
 if TYPE_CHECKING:
     from amopt.programs.inequalities import Inequalities
+    from amopt.programs.proof import Proof
     from amopt.synthesis.advice import Advice
+    from amopt.synthesis.limiting import Limiting
 
 
 class SpuriousReport(NamedTuple):
@@ -54,6 +56,7 @@ class Draft(NamedTuple):
     purity: SpuriousReport | None = None
     recall: RecallPoint | None = None
     bound_feedback: tuple[int, ...] = ()
+    proof: "Proof | None" = None
 
 
 class Refuted(Infeasible):
@@ -77,6 +80,8 @@ class Result(Shown):
     bound, bound_feedback
         A proved upper bound on the margin, or None; and the neurons that it lets have self-
         feedback.
+    limiting
+        With a bound: the neurons and patterns that set it, and what would raise it.
     notes
         What else the user should know, such as a limit that was reached.
     purity
@@ -98,6 +103,7 @@ class Result(Shown):
     bound_feedback: tuple[int, ...] = ()
     measured: RecallPoint | None = None
     trade_off: tuple[Trial, ...] = ()
+    limiting: "Limiting | None" = None
 
     @cached_property
     def spurious(self) -> Count:

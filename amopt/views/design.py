@@ -11,6 +11,7 @@ from amopt.model.problem import Problem
 from amopt.model.spec import NO_GROUPS
 from amopt.typedefs import CELL_NOISES, Noise
 from amopt.views.drawing import table
+from amopt.views.limiting import limiting_facts, limiting_text
 from amopt.words import counted, links, listed
 
 if TYPE_CHECKING:
@@ -41,9 +42,11 @@ def result_facts(result: "Result") -> dict[str, Any]:
     point, advice = result.recall, result.advice
     facts |= {"recall": point.recall.value, "recall_flips": point.level, "noise": point.noise}
     facts |= {"lookup": point.ceiling.value, "bound_feedback": result.bound_feedback}
-    return facts | {
-        "advice": advice and {"changes": advice.changes, "recall": advice.recall.recall.value}
-    }
+    return (
+        facts
+        | limiting_facts(result.limiting)
+        | {"advice": advice and {"changes": advice.changes, "recall": advice.recall.recall.value}}
+    )
 
 
 def result_lines(result: "Result", more: Rows) -> list[str]:
@@ -52,6 +55,7 @@ def result_lines(result: "Result", more: Rows) -> list[str]:
         ("status", result.status),
         ("margin", f"{result.margin:.6g}{_bound(result)}"),
         *_theorem(result.nu),
+        *([("limited by", limiting_text(result.limiting))] if result.limiting else []),
         *network_rows(result.network),
         ("self-feedback", _neurons(feedback, result.network) if feedback else "none"),
         *_structure(result),

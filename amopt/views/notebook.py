@@ -9,6 +9,7 @@ from amopt.views.analysis import analysis_lines
 from amopt.views.design import network_rows, result_lines, verification_lines
 from amopt.views.drawing import picture, side_by_side, table
 from amopt.views.groups import decomposition_lines
+from amopt.views.limiting import limiting_lines
 from amopt.views.recall import recall_lines
 from amopt.views.wirings import wiring_lines
 
@@ -30,6 +31,7 @@ def _pattern_lines(patterns: Patterns) -> list[str]:
 LINES: dict[str, Callable[[Any], list[str]]] = {
     "Analysis": analysis_lines,
     "Decomposition": lambda found: decomposition_lines(found, WIDTH),
+    "Limiting": limiting_lines,
     "Network": lambda network: table(network_rows(network)),
     "Patterns": _pattern_lines,
     "Recall": lambda recall: recall_lines(recall, WIDTH),

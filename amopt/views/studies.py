@@ -22,6 +22,12 @@ def study_lines(rows: list[Row], title: str) -> list[str]:
     return lines + [""] * bool(notes) + notes
 
 
+def frontier_lines(rows: list[Row], title: str) -> list[str]:
+    """The columns that fit a terminal; --json has them all."""
+    shown = ("by", "value", "connections", "status", "margin", "ceiling", "recall", "spurious")
+    return study_lines([{name: row[name] for name in (*shown, *HIDDEN)} for row in rows], title)
+
+
 def _cell(name: str, row: Row) -> str:
     value = row.get(name)
     if value is None:

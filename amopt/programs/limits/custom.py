@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from amopt.errors import InputError
 from amopt.model.structure import as_array
@@ -22,14 +21,10 @@ class Custom(Limit):
     def write(self, builder: Builder) -> None:
         variables, function = self.variables, self.spec.constraints
         n, leak = variables.n, self.spec.leak
-        width = variables.width
-        where = (variables.neuron * width + variables.source, variables.variable)
-        units = np.full(len(variables.neuron), variables.unit)
-        spread = sparse.csr_array((units, where), shape=(n * width, len(variables)))
 
         def constraints(x: Any) -> list[Any]:
-            table = (spread @ x[: spread.shape[1]]).reshape((n, width), order="C")
-            return _listed(function, table[:, :n] + leak * np.eye(n), table[:, n])
+            table = variables.expression(x)
+            return users_constraints(function, table[:, :n] + leak * np.eye(n), table[:, n])
 
         builder.custom = constraints
 
@@ -41,7 +36,8 @@ class Custom(Limit):
         weights, bias = cp.Variable(network.weights.shape), cp.Variable(network.size)
         weights.value, bias.value = as_array(network.weights), network.bias
         misses = (
-            np.max(rule.violation()) for rule in _listed(self.spec.constraints, weights, bias)
+            np.max(rule.violation())
+            for rule in users_constraints(self.spec.constraints, weights, bias)
         )
         return np.zeros(int(max(misses, default=0) > SLACK * self.variables.unit), int)
 
@@ -50,7 +46,7 @@ def check_constraints(function: Any, n: int) -> None:
     import cvxpy as cp
 
     weights, bias = cp.Variable((n, n)), cp.Variable(n)
-    for rule in _listed(function, weights, bias):
+    for rule in users_constraints(function, weights, bias):
         if not isinstance(rule, cp.Constraint) or not rule.is_dcp():
             raise InputError(f"`constraints` must give convex cvxpy constraints, not {rule}")
         if {variable.id for variable in rule.variables()} - {weights.id, bias.id}:
@@ -60,6 +56,6 @@ def check_constraints(function: Any, n: int) -> None:
             )
 
 
-def _listed(function: Any, weights: Any, bias: Any) -> list[Any]:
-    constraints = function(weights, bias)
+def users_constraints(function: Any, weights: Any, bias: Any) -> list[Any]:
+    constraints = function(weights, bias) if function else []
     return list(constraints) if isinstance(constraints, list | tuple) else [constraints]

@@ -1,13 +1,16 @@
 """`max_fan_in`: a bound on the number of others that each neuron listens to."""
 
+from functools import cached_property
+
 import numpy as np
 
-from amopt.programs.builder import Builder
+from amopt.programs.builder import Builder, diagonal
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits.base import Limit
+from amopt.programs.limits.l1_budget import L1Budget
 from amopt.programs.variables import Variables
 from amopt.runtime.budget import spend
-from amopt.typedefs import Array
+from amopt.typedefs import Array, Sparse
 
 
 class FanIn(Limit):
@@ -15,7 +18,7 @@ class FanIn(Limit):
     discrete = True
 
     def write(self, builder: Builder) -> None:
-        builder.limit_each_neuron("fan_in", builder.used, self.spec.fan_in)
+        builder.limit_each_neuron("fan_in", builder.used, self.variables.hears, self.spec.fan_in)
 
     def violated(self, rows: Inequalities, values: Array) -> Array:
         return self.variables.part[self.variables.hears @ (values != 0) > self.spec.fan_in]
@@ -26,6 +29,19 @@ class FanIn(Limit):
             return values
         kept = largest(self.variables, values, self.spec.fan_in)
         return (values * kept).clip(self.variables.lower, self.variables.upper)
+
+
+class FanInHull(L1Budget):
+    """The convex hull of that limit: Σ |w| / (the most that w can be) is at most the fan-in."""
+
+    @property
+    def most(self) -> float:
+        return self.spec.fan_in
+
+    @cached_property
+    def prices(self) -> Sparse:
+        widest = np.maximum(self.variables.upper, -self.variables.lower)
+        return self.variables.hears @ diagonal(1 / widest)
 
 
 def largest(variables: Variables, values: Array, fan_in: float) -> Array:

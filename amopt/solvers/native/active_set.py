@@ -1,4 +1,4 @@
-"""The least-norm programs of single neurons with many rows, by DAQP's active-set method."""
+"""Programs of single neurons, by DAQP's active-set method."""
 
 import numpy as np
 
@@ -50,3 +50,18 @@ def finish(
         if budget.exhausted:
             break
     return solved
+
+
+def largest_margin(matrix: Array, lower: Array, upper: Array) -> tuple[Array, Array]:
+    """Values that maximize the least row of a small dense matrix, and duals that add up to 1.
+
+    DAQP takes a third of HiGHS's time on these. If it fails, both are poor but still valid.
+    """
+    import daqp
+
+    (height, width), cost = matrix.shape, np.append(np.zeros(matrix.shape[1]), -1)
+    ends = np.r_[upper, np.full(height + 1, NONE)], np.r_[lower, -NONE, np.zeros(height)]
+    x, _, _, info = daqp.solve(None, cost, np.c_[matrix, -np.ones(height)], *ends, primal_tol=1e-9)
+    spend(8e-5 + 2e-9 * width**2 * (height + width))
+    duals = np.nan_to_num(-info["lam"][width + 1 :], posinf=0).clip(min=0) + 1e-300
+    return np.nan_to_num(x[:width]).clip(lower, upper), duals / duals.sum()

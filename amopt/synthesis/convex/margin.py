@@ -8,25 +8,26 @@ from amopt.programs import steps
 from amopt.programs.limits import Tolerance
 from amopt.programs.point import ZERO_MARGIN, Point
 from amopt.programs.program import Program
+from amopt.programs.proof import Proof
 from amopt.solvers.contract import Solution, merged
 from amopt.solvers.native.first_order import roughly
 from amopt.solvers.session import Session
-from amopt.typedefs import Array
 
 GAP_SHARE = 0.7  # of the gap that step 3 may give up; its own inaccuracy needs the rest
 SOLVER_TOLERANCE = 1e-7  # relative
 ABOVE, START_STEPS = 1.02, 50  # a rough answer aims a little high, so that it gets there
 
 
-def maximize_margin(point: Point, session: Session, useful: float = -np.inf) -> tuple[Point, Array]:
-    """Step 2: the point with the largest margin, and for each part a proved bound on it.
+def maximize_margin(point: Point, session: Session, useful: float = -np.inf) -> tuple[Point, Proof]:
+    """Step 2: the point with the largest margin, and the proof of a bound on it.
 
     Parts that cannot reach the `useful` margin do not hold the others back.
     """
     program = replace(steps.largest_margin(point.rows), start=point.values, useful_margin=useful)
     solution = _solve(program, session)
     found = point.at(solution.values).within_limits()
-    return point.or_better(found.values), solution.margin_bounds(program)
+    proof = Proof.of(solution.margin_bounds(program), point.rows, solution.duals)
+    return point.or_better(found.values), proof
 
 
 def minimize_norm(
@@ -77,4 +78,8 @@ def _solve(program: Program, session: Session) -> Solution:
         smooth = replace(steps.least_norm(again.rows, ABOVE * enough), limits=())
         again = replace(again, start=roughly(smooth, START_STEPS, session.budget)[0])
     solution = merged(program, relaxed, broken, session.solve(again))
-    return solution._replace(proved=np.minimum(solution.proved, bounds))
+    tighter = solution.margin_bounds(program) < bounds - SOLVER_TOLERANCE * abs(
+        bounds.clip(max=1e9)
+    )
+    duals = np.where(tighter[program.rows.part], solution.duals, relaxed.duals)
+    return solution._replace(duals=duals, proved=np.minimum(solution.proved, bounds))

@@ -67,8 +67,7 @@ def _with_free_feedback(
         return plain
     # Self-feedback adds to each of its neuron's margins, so all of it is a good guess.
     start = start.or_better(np.where(variables.is_loop, variables.upper, start.values))
-    best, bounds = raise_margin(start, session, enough=wanted_margin(variables) or np.inf)
-    free = MarginDesign(best, float(bounds.min()))
+    free = MarginDesign(*raise_margin(start, session, enough=wanted_margin(variables) or np.inf))
     return plain if _is_optimal(plain, session.gap) and not _is_optimal(free, session.gap) else free
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from amopt.model.problem import Problem
 from amopt.programs import steps
 from amopt.programs.point import Point
+from amopt.programs.proof import Proof
 from amopt.programs.variables import Variables
 from amopt.solvers.session import Session
 from amopt.synthesis.result import Draft
@@ -20,18 +21,22 @@ KEPT_MARGIN = 0.1  # the share of that design's margin that a search keeps
 
 
 class MarginDesign(NamedTuple):
-    """A point, and a proved bound on the margin in the variables' unit."""
+    """A point, and the proof of a bound on the margin."""
 
     point: Point
-    bound: float
+    proof: Proof
     notes: tuple[str, ...] = ()
+
+    @property
+    def bound(self) -> float:
+        """In the variables' unit."""
+        return self.proof.bound
 
     def draft(self) -> Draft:
         variables = self.point.variables
         feedback = tuple(i for i in variables.feedback.tolist() if i < variables.problem.patterns.n)
-        return Draft(
-            self.point.network(), self.bound * variables.unit, self.notes, bound_feedback=feedback
-        )
+        bound, network = self.bound * variables.unit, self.point.network()
+        return Draft(network, bound, self.notes, bound_feedback=feedback, proof=self.proof)
 
 
 def margin(problem: Problem, session: Session) -> Draft:
@@ -43,11 +48,10 @@ def margin_design(member: Point, session: Session) -> MarginDesign:
     wanted = wanted_margin(member.variables)
     if not member.variables.problem.spec.combinatorial:
         session = session.unmetered()
-    best, bounds = raise_margin(member, session.share(MARGIN_SHARE), enough=wanted or np.inf)
-    bound = float(bounds.min())
-    point, finished = lower_norm(best, bound, session, wanted)
+    best, proof = raise_margin(member, session.share(MARGIN_SHARE), enough=wanted or np.inf)
+    point, finished = lower_norm(best, proof.bound, session, wanted)
     notes = () if finished else ("these are not yet the smallest weights with this margin",)
-    return MarginDesign(point, bound, notes)
+    return MarginDesign(point, proof, notes)
 
 
 def feasible(problem: Problem, session: Session) -> Draft:

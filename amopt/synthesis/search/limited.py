@@ -12,26 +12,32 @@ from amopt.programs import steps
 from amopt.programs.limits import Quantization
 from amopt.programs.point import ZERO_MARGIN, Point
 from amopt.programs.program import Program
+from amopt.programs.proof import Proof
 from amopt.programs.search_terms import Distance
 from amopt.runtime.progress import report
 from amopt.solvers.native.first_order import roughly
+from amopt.solvers.registry import DEFAULT
 from amopt.solvers.session import Session
+from amopt.synthesis.convex.ceiling import bound_fan_in
 from amopt.synthesis.convex.margin import maximize_margin, minimize_norm
 from amopt.synthesis.search.milp import branch_and_bound, cleaned, fits_a_milp
-from amopt.synthesis.search.pruning import pruned
+from amopt.synthesis.search.pruning import pruned, regrown
 from amopt.synthesis.search.rounding import climbed, rounded
+from amopt.synthesis.search.supports import Supports, stand_alone
 from amopt.typedefs import Array
 
 ROUGH = 0.01  # the gap of real-valued designs that will only be rounded
 ROUGH_STEPS = 200  # of a projection onto the limits, where repair will do the rest
 REPAIR_STEPS = 1000
+HULL_SHARE = 0.25  # of the work, for the bound under a fan-in
+SWAP_SHARES = (0.9, 0.4)  # of what is then left, for swaps; the less if rounding must follow
 NEAREST_WORK = 2.0  # for the MILPs that only bring the weights nearer the least-norm ones
 
 
 def raise_margin(
     best: Point, session: Session, useful: float = ZERO_MARGIN, enough: float = np.inf
-) -> tuple[Point, Array]:
-    """Step 2: a point that is nowhere worse than `best`, and for each part a proved bound.
+) -> tuple[Point, Proof]:
+    """Step 2: a point that is nowhere worse than `best`, and the proof of a bound.
 
     Parts that cannot reach the `useful` margin do not hold the others back. The search stops early
     at a margin of `enough`.
@@ -43,22 +49,48 @@ def raise_margin(
     brief = (
         session.share(0.4) if fits_a_milp(best.rows).all() else session.share(0.4).loosened(ROUGH)
     )
-    real, bounds = maximize_margin(best.relaxed(), brief, useful)
-    bounds = Quantization(variables).margins_below(bounds)
+    real, proof = maximize_margin(best.relaxed(), brief, useful)
+    if (variables.hears.sum(axis=1) > spec.fan_in).any():
+        hull = bound_fan_in(best.rows, session.using(DEFAULT).share(HULL_SHARE), useful)
+        both = np.minimum(proof.bounds, hull.bounds)
+        proof = min(proof, hull, key=lambda each: each.bound)._replace(bounds=both)
+    bounds = Quantization(variables).margins_below(proof.bounds)
     hopeful = bounds >= useful
     if not hopeful[best.rows.part].any():
-        return best, bounds
+        return best, proof._replace(bounds=bounds)
     real = Point(best.rows.within(hopeful), real.values)
     real = _smooth(real, (1 - ROUGH) * _least(real, bounds), session.share(0.4)).scaled_to_bounds()
-    if spec.max_fan_in is not None:
-        thin = pruned(real, spec.fan_in, session.share(0.5))
-        real = maximize_margin(thin, session.share(0.5), useful)[0].scaled_to_bounds().on(variables)
     hope = min(bounds[hopeful].min(), enough)
+    if spec.max_fan_in is not None:
+        real = _within_fan_in(real, best, session, useful, hope)
     point = rounded(real, useful, REPAIR_STEPS // 5, session.budget.share(0.3), hope)
     if spec.discrete:
         point = climbed(point, hope, session.budget.share(0.6))
     best = best.or_better(point.values)
-    return branch_and_bound(best, bounds, session, useful, enough)
+    best, bounds = branch_and_bound(best, bounds, session, useful, enough)
+    return best, proof._replace(bounds=bounds)
+
+
+def _within_fan_in(real: Point, best: Point, session: Session, useful: float, hope: float) -> Point:
+    """Real weights on few enough connections: pruned by size, and then improved by swaps."""
+    variables, spec = real.variables, real.variables.problem.spec
+    if (variables.hears.sum(axis=1) <= spec.fan_in).all():
+        return real
+
+    def designed(point: Point) -> Point:
+        found = maximize_margin(point.on(point.support()), session.share(0.5), useful)[0]
+        return found.scaled_to_bounds().on(variables)
+
+    real = designed(pruned(real, spec.fan_in, session.share(0.3)))
+    search = session.share(SWAP_SHARES[spec.discrete])
+    if not stand_alone(real.rows):
+        return regrown(real, designed, hope, search)
+    supports = Supports(real.or_better(best.values), search.budget)
+    # What will be rounded needs room to lose some margin.
+    supports.raise_least(
+        int(spec.fan_in), np.inf if spec.discrete or spec.tolerance else hope * (1 - session.gap)
+    )
+    return real.or_better(designed(real.at(supports.values()).within_limits()).values)
 
 
 def lower_norm(

@@ -47,15 +47,16 @@ def find_member(rows: Inequalities, session: Session, auto: bool = False) -> Poi
     work = min(session.budget.work_left / 3, FIRST_ROUND) + 0.05
     session = replace(session.using(DEFAULT).unmetered(), gap=0.0)
     point = rounded(store(rows, auto, session.budget), enough, QUICK_REPAIRS, session.budget)
-    stalled = False
+    stalled, bound = False, None
     while (todo := ~point.reaches(wanted)).any():
         if session.budget.timed_out or stalled:
-            raise undecided(session.budget.timed_out)
+            raise undecided(session.budget.timed_out, bound)
         turn = session.at_most(work) if free.problem.spec.combinatorial else session
-        found, bounds = raise_margin(
+        found, (bounds, *_) = raise_margin(
             replace(point, rows=point.rows.within(todo)), turn, useful, enough
         )
         point = point.mixed(found.values, todo)
+        bound = None if auto else max(0.0, float(bounds.min())) * free.unit
         # Parts that are proved to fail go first; the others may only have lacked work.
         proved, short = todo & (bounds < useful), ~point.reaches(wanted)
         failed, stuck = proved if proved.any() else short, (short == todo).all()

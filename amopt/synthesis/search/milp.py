@@ -40,7 +40,7 @@ def branch_and_bound(
     Parts that are proved to miss the `useful` margin are left alone, and so are those with
     `enough`.
     """
-    rows, unit = point.rows, point.variables.unit
+    rows, unit, session = point.rows, point.variables.unit, session.at_most(session.proving)
     program = steps.with_integrality(steps.largest_margin(rows))
     is_alone = len(np.unique(rows.part)) == 1
     turn = np.where(fits_a_milp(rows), np.inf if is_alone else FIRST_TURN, 0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from amopt.programs import steps
-from amopt.programs.point import SOLVER_ZERO, Point
+from amopt.programs.point import SOLVER_ZERO, ZERO_MARGIN, Point
 from amopt.programs.program import Program
 from amopt.programs.search_terms import Cardinality, Distance
 from amopt.runtime.progress import report
@@ -13,18 +13,20 @@ from amopt.synthesis.search.limited import ROUGH
 from amopt.synthesis.search.milp import fits_a_milp
 from amopt.synthesis.search.pruning import KEPT, pruned
 from amopt.synthesis.search.rounding import repaired
+from amopt.synthesis.search.supports import Supports, stand_alone
 from amopt.typedefs import Array
 
 REWEIGHTINGS = 4
 REPAIR_STEPS = 300
+SWAP_SHARE = 0.7  # of the work
 MILP_SHARES = (0.3, 0.9)  # of the work, for a first pass over the parts and one over the rest
 
 
 def thinned(point: Point, price: Array, margin: float, session: Session) -> tuple[Point, int]:
     """A point with that margin whose nonzero variables cost least, and a lower bound on the cost.
 
-    Reweighted L1 programs (Candès, Wakin and Boyd, 2008) give the start, and a MILP for each part
-    improves it.
+    Reweighted L1 programs (Candès, Wakin and Boyd, 2008) give the start. Swaps, and then a MILP for
+    each part, improve it.
     """
     rows, variables = point.rows, point.variables
     safe = min(margin * (1 + SOLVER_TOLERANCE), point.margin)
@@ -55,15 +57,23 @@ def thinned(point: Point, price: Array, margin: float, session: Session) -> tupl
         ]
         point = cheaper(point, thin.on(variables).values)
 
-    program, size = Program.over(rows, "thinning the connections", safe), np.ones(len(price))
-    for _ in range(REWEIGHTINGS):
-        values = session.solve(
-            program.extended(Distance(np.zeros(len(price)), price / size))
-        ).values
-        point, size = cheaper(point, values), abs(values) + 0.1 * min(safe, 1)
+    program = Program.over(rows, "thinning the connections", safe)
+    proved, size = np.zeros(variables.parts), np.maximum(variables.upper, -variables.lower)
+    for count in range(REWEIGHTINGS):
+        found = session.solve(program.extended(Distance(0.0 * price, price / size)))
+        if (
+            not count and not variables.problem.spec.tolerance
+        ):  # Σ |w| / its most is the convex hull
+            proved = np.ceil(-found.proved * (1 - 1e-5)).clip(min=0)
+        point, size = cheaper(point, found.values), abs(found.values) + 0.1 * min(safe, 1)
+
+    if stand_alone(rows) and np.array_equal(price, variables.is_link):
+        supports = Supports(point, session.budget.share(SWAP_SHARE))
+        supports.thin(margin * (1 - ZERO_MARGIN / 10))
+        point = cheaper(point, supports.values())
 
     program = steps.with_integrality(Program.over(rows, "proving the fewest connections", margin))
-    proved = np.zeros(variables.parts)
+    session = session.at_most(session.proving)
     for share in MILP_SHARES:
         todo = (proved < costs(point)) & fits_a_milp(rows)
         report(f"{program.name}: {costs(point).sum():.0f}, of at least {proved.sum():.0f}")

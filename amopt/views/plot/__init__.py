@@ -1,6 +1,7 @@
 """Plots. Each takes `ax=`, returns it, and never calls `show`."""
 
 from amopt.views.plot.curves import basins, capacity, frontier, profiles, recall_curve, yield_curve
+from amopt.views.plot.duals import limiting
 from amopt.views.plot.graphs import raster, state_graph, wiring
 from amopt.views.plot.networks import (
     film,
@@ -20,6 +21,7 @@ __all__ = [
     "frontier",
     "group_graph",
     "groups",
+    "limiting",
     "margins",
     "mask",
     "patterns",

@@ -16,6 +16,7 @@ from amopt.views.plot.style import COLOURS, axes, framed, literal, looks
 from amopt.words import counted
 
 MOST_BARS = 40
+BANDS = {"margin": ("margin", "ceiling"), "recall": ("recall_low", "recall_high")}
 
 Analyses = Analysis | dict[str, Analysis]
 
@@ -86,20 +87,25 @@ def basins(analysis: Analysis, ax: Any = None) -> Any:
 
 
 def frontier(study: Any, y: str = "margin", ax: Any = None) -> Any:
-    """A column of `amopt.frontier`'s table, such as margin, recall or spurious, by connections."""
+    """A column of `amopt.frontier`'s table, such as margin, recall or spurious, by connections.
+
+    The band above the margin reaches to its proved ceiling. That around recall is its 95% interval.
+    """
     ax, rows = axes(ax), [row for row in study.rows if row[y] is not None]
     for family, look in zip(dict.fromkeys(row["by"] for row in rows), looks(), strict=False):
-        line = sorted(
-            (row["allowed"], float(min(row[y], 10**300))) for row in rows if row["by"] == family
-        )
-        ax.plot(*zip(*line, strict=True), label=f"by {family.replace('_', '-')}", **look)
+        own = [row for row in rows if row["by"] == family]
+        x, heights = [row["allowed"] for row in own], [float(min(row[y], 10**300)) for row in own]
+        ax.plot(x, heights, label=f"by {family.replace('_', '-')}", **look)
+        if y in BANDS:
+            ends = np.array([[row[name] for row in own] for name in BANDS[y]], float)
+            ax.fill_between(x, *ends, color=look["color"], alpha=0.2, linewidth=0)
     if y == "spurious":
         ax.set_yscale("symlog")
     elif y == "recall":
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set_ylim(bottom=0)
     if rows:
-        ax.legend()
+        ax.legend(title="shaded: up to the proved ceiling" if y == "margin" else None)
     uncounted = sum(row["spurious_exact"] is False for row in study.rows)
     if y == "spurious" and uncounted:
         ax.set_title(
