@@ -37,9 +37,9 @@ def best_margins(patterns):
     return table
 
 
-@pytest.fixture(scope="module", params=[3, 5])
+@pytest.fixture(scope="module", params=[0, 1])
 def small(request):
-    patterns = np.random.default_rng(request.param).choice([-1, 1], (4, 7))
+    patterns = np.random.default_rng(request.param).choice([-1, 1], (5, 8))
     return patterns, best_margins(patterns)
 
 
@@ -47,6 +47,7 @@ def test_swaps_alone_find_the_best_inputs(small):
     patterns, table = small
     variables = Variables.of(Model.of(patterns, self_feedback="none").problem())
     start = Point(Inequalities.of(variables), np.zeros(len(variables)))
+    assert table[:, 4].min() > 0
     for k in (2, 3, 4):
         supports = Supports(start, Budget())
         supports.raise_least(k, np.inf)

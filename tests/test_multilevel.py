@@ -334,3 +334,27 @@ def test_a_sweep_cuts_the_greys_anew_for_each_count():
     table = amopt.sweep(GREYS[:4], {"neuron_levels": [3, 6]}, objective="margin", jobs=1)
     margins = [oracles.design(GREYS[:4], neuron_levels=count).margin for count in (3, 6)]
     assert table["margin"].tolist() == margins
+
+
+@pytest.mark.parametrize("scale", [1, 255])
+def test_image_probes_are_cut_as_the_patterns_were(scale, tmp_path):
+    pixels = np.uint8(GREYS[:3] * 15)
+    for k, image in enumerate(pixels):
+        Image.fromarray(image).save(tmp_path / f"{k}.png")
+    found = oracles.design(pixels / scale, neuron_levels=4).network.recall(tmp_path)
+    assert (found.reached.tolist(), found.steps.tolist()) == ([0, 1, 2], [0, 0, 0])
+
+
+@pytest.mark.parametrize("text", ["012310\n331042\n203121\n", "0,1,2,3,1,0\n3,3,1,0,33,2\n"])
+def test_one_value_that_is_no_level_is_a_slip(text, write):
+    with pytest.raises(amopt.InputError, match=r"pattern 1, neuron 4: \d+ is the only value"):
+        amopt.read_patterns(write("p.txt", text), neuron_levels=4)
+
+
+def test_the_least_spacing_is_more_than_rounding():
+    patterns = [[0, 0, 0, 3, 1], [3, 2, 3, 2, 3], [3, 0, 2, 1, 1]]
+    network = oracles.design(patterns, neuron_levels=4, bits=2).network
+    assert network.spacing.min() < 1e-6
+    states = np.array(list(all_states(network)))
+    levels = np.floor((states @ network.weights.T + network.bias) / network.spacing + 0.5 + 1e-9)
+    assert amopt.analyze(network).fixed_points == (levels.clip(0, 3) == states).all(axis=1).sum()

@@ -168,11 +168,14 @@ def test_an_answer_that_is_called_inaccurate_counts_if_it_is_good(monkeypatch):
             assert through_cvxpy.solve_block("CLARABEL", block, allowance).stop == stop
 
 
-def test_a_solver_whose_time_ran_out_has_not_solved(clock_runs_out):
-    clock_runs_out("finding the smallest weights")
-    assert not amopt.compare(MODELS / "font8x8.txt", solvers=True, methods=["highs"]).rows[0][
-        "solved"
-    ]
+def test_a_solver_whose_time_ran_out_has_not_solved(monkeypatch, no_clock):
+    def late(program, budget):
+        time.sleep(0.1)
+        return registry.DIRECT["highs"](program, budget)
+
+    monkeypatch.setitem(registry.DIRECT, "late", late)
+    row = amopt.compare(MODEL, solvers=True, methods=["late"], time_limit=0.1).rows[0]
+    assert (row["status"], row["solved"]) == ("optimal", False)
 
 
 def test_solvers_are_compared_on_milps():

@@ -11,7 +11,7 @@ from amopt.analysis.verify import followed
 from amopt.dynamics import KINDS
 from amopt.dynamics.base import FIXED, Ending, Watch
 from amopt.errors import InputError
-from amopt.model.greys import banded
+from amopt.model.greys import LIGHTNESS, are_levels, banded
 from amopt.model.network import Network
 from amopt.model.patterns import Patterns, numbers, stray_value
 from amopt.model.sequences import ahead
@@ -190,7 +190,9 @@ def _start(network: Network, probes: Any) -> Array:
     if names := getattr(probes, "names", ()):
         values = values[:, network.memories.order_of(names)]
     if network.neuron_levels:
-        return network.system.bipolar(_in_levels(values, network.memories))
+        return network.system.bipolar(
+            _in_levels(values, network.memories, getattr(probes, "is_image", False))
+        )
     known = np.where(np.isnan(values), 1, values)
     if not (stray := stray_value(known.reshape(-1, network.n))):
         if network.graded and (values == 0).any():
@@ -201,7 +203,7 @@ def _start(network: Network, probes: Any) -> Array:
     return values
 
 
-def _in_levels(values: Array, memories: Patterns) -> Array:
+def _in_levels(values: Array, memories: Patterns, is_image: bool) -> Array:
     """Probes may be in levels, or in the greys that were cut into those: whichever fits better."""
     flat, top = values.reshape(-1, memories.n), memories.top
     for probe, neuron in np.argwhere(abs(flat) > 1e9)[:1]:
@@ -212,9 +214,15 @@ def _in_levels(values: Array, memories: Patterns) -> Array:
             np.nansum(levels**2) / 2 - closeness(levels, memories.values).max(axis=1).sum()
         )
 
-    if memories.greys and distance(cut := banded(flat, top + 1, memories.greys)) < distance(flat):
-        logger.info("the probes are read as greys, and cut into the patterns' bands")
-        return cut.reshape(values.shape)
+    scales = [memories.greys] if memories.greys else []
+    if is_image:
+        scales += [(255 * low, 255 * high) for low, high in scales if high <= 1] + [LIGHTNESS]
+    readings = [banded(flat, top + 1, scale) for scale in scales]
+    if not is_image or are_levels(flat, top + 1):
+        readings.insert(0, flat)
+    if (best := min(readings, key=distance)) is not flat:
+        logger.info("the probes are read as greys, and cut into bands")
+        return best.reshape(values.shape)
     if (known := flat[~np.isnan(flat)]).size and not -top <= known.mean() <= 1.5 * top:
         raise InputError(
             f"the probes run from {known.min():g} to {known.max():g}, and this network's levels "

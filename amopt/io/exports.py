@@ -49,7 +49,7 @@ def as_mat(network: Network) -> bytes:
     if network.memories.has_steps:
         arrays["targets"] = network.memories.goals.astype(float)
     if network.neuron_levels:
-        arrays["spacing"] = network.spacing
+        arrays |= {"spacing": network.spacing, "greys": np.array(network.memories.greys or ())}
     savemat(file, arrays | _kind(network), oned_as="column")
     return file.getvalue()
 

@@ -35,7 +35,7 @@ def save(network: Network, path: FilePath) -> None:
     if memories.has_steps:
         arrays["targets"] = memories.targets
     if network.neuron_levels:
-        arrays["spacing"], header["greys"] = network.spacing, memories.greys
+        arrays |= {"spacing": network.spacing, "greys": np.array(memories.greys or ())}
     arrays["hidden"] = np.array(network.hidden)
     if network.spec:
         options = {name: getattr(network.spec, name) for name in Spec.model_fields}
@@ -83,6 +83,12 @@ def unpack(arrays: dict[str, Array], **given: Any) -> Network:
         given = {"neuron_levels": arrays["neuron_levels"].item()} | given
     levels = Kind.parse(neuron_levels=(header or given).get("neuron_levels")).neuron_levels
     found |= {"patterns": Patterns.of(found["patterns"], levels), "spacing": arrays.get("spacing")}
+    if (
+        levels
+        and len(ends := np.ravel(numbers(arrays.get("greys", ()), "greys"))) == 2
+        and np.ptp(ends) > 0
+    ):
+        found["patterns"] = replace(found["patterns"], greys=tuple(ends.tolist()))
     if "targets" in arrays and (header or "dynamics" in arrays):  # as amopt writes them
         targets = numbers(arrays["targets"], "targets").clip(-1, found["patterns"].top)
         found["patterns"] = replace(found["patterns"], targets=targets.astype(np.int16))
@@ -92,8 +98,7 @@ def unpack(arrays: dict[str, Array], **given: Any) -> Network:
         return Network(**found, decay=arrays.get("decay", arrays.get("A")), **given)
     try:
         labels, names = tuple(header["labels"]), tuple(header["names"])
-        greys = tuple(map(float, header["greys"])) if header.get("greys") else None
-        found["patterns"] = replace(found["patterns"], labels=labels, names=names, greys=greys)
+        found["patterns"] = replace(found["patterns"], labels=labels, names=names)
         kind = {name: header[name] for name in (*STATED, "shape")}
         saved = Network(**found, decay=arrays["decay"], spec=_spec(header, arrays), **kind)
     except (KeyError, TypeError, AttributeError):

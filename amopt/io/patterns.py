@@ -14,7 +14,7 @@ from amopt.io.files import about, is_path, suffix_of
 from amopt.io.images import dark
 from amopt.io.tables import Table
 from amopt.keywords import ReadKeywords
-from amopt.model.greys import LIGHTNESS, are_levels, as_levels, banded
+from amopt.model.greys import LIGHTNESS, are_levels, as_levels
 from amopt.model.network import Network
 from amopt.model.options import shows_keywords
 from amopt.model.patterns import Patterns, check_size, flattened, numbers, stray_value
@@ -64,9 +64,7 @@ def read_probes(source: Any, network: Network, **options: Any) -> Table:
     kind = Kind(shape=network.shape, neuron_levels=network.neuron_levels)
     with about(source):
         table = _table(source, kind, ReadOptions.parse(**options), network.n)
-        if kind.neuron_levels and table.is_image:
-            table = replace(table, values=banded(table.values, kind.neuron_levels, LIGHTNESS))
-        elif not (network.graded or kind.neuron_levels):
+        if not (network.graded or kind.neuron_levels):
             _patterns(replace(table, values=np.nan_to_num(table.values, nan=1.0, posinf=np.inf)))
         return replace(table, names=table.names if any(map(tables.is_word, table.names)) else ())
 
@@ -235,7 +233,7 @@ def _patterns(table: Table, neuron_levels: int | None = None) -> Patterns:
         is_slip = greys.any() and min(greys.any(0).sum(), greys.any(1).sum()) < min(
             2, len(values) - 1
         )
-        if np.isfinite(values).all() and not is_slip:
+        if np.isfinite(values).all() and (not is_slip or values.shape[1] == 1):
             fault += (
                 "; or, if these are greys, give `neuron_levels`, or a `threshold` above which is on"
             )

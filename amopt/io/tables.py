@@ -112,7 +112,8 @@ def parse(
     aside.sort(key=lambda k: (not LABEL_HEADER.fullmatch(header[k]), count_up(columns[k])))
     labelling = columns[aside[0]] if aside else ()
     cells, names = [columns[k] for k in kept], tuple(header[k] for k in kept)
-    run = re.compile(f"[0-{min(top, 9)}?]{{2,}}")
+    # Among levels, a short run of digits is more likely a grey.
+    run = re.compile("[01?]{2,}" if top == 1 else f"[0-{min(top, 9)}?]{{3}}|[0-9?]{{4,}}")
     if joined := len(kept) == 1 and all(map(run.fullmatch, cells[0])):
         bits = [(at, list(cell)) for at, cell in zip(lines, cells[0], strict=True)]
         cells, names = _columns([], bits)[1], ()

@@ -133,7 +133,8 @@ class Inequalities:
         if len(rows):
             np.add.at(result, loops, shift * signed[rows])
         if len(variables.spacings):
-            result[variables.spacings] += np.bincount(self.neuron, self.spacing_terms * signed, n)
+            by_neuron = np.bincount(self.neuron, self.spacing_terms * signed, n)
+            result[variables.spacings] += by_neuron[variables.owner[variables.spacings]]
         return result
 
     def stacked(self, rows: Array) -> tuple[Array, Array, Array]:

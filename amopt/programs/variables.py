@@ -13,7 +13,9 @@ from amopt.model.problem import Problem
 from amopt.model.ranges import Scale, no_value, scales
 from amopt.typedefs import Array, Matrix, Sparse
 
-LEAST_SPACING = 1e-12  # a neuron that uses only its two outer levels does best with none
+# A neuron that uses only its two outer levels does best with no spacing. This share of the bound
+# on the weights costs it next to nothing, and is still far more than a field's rounding error.
+LEAST_SPACING = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,8 @@ class Variables:
         low[source == n], high[source == n] = -spec.bias_bound, spec.bias_bound
         longest = max(np.diff(entries.indptr).max(), 1)
         if spec.neuron_levels:
-            low[source > n], high[source > n] = 0, _widest_spacing(problem, longest) / longest**0.5
+            low[source > n] = LEAST_SPACING * spec.weight_bound / longest**0.5
+            high[source > n] = _widest_spacing(problem, longest) / longest**0.5
         np.maximum.at(lower, variable, low)
         np.minimum.at(upper, variable, high)
 
@@ -320,7 +323,9 @@ class Variables:
             (np.append(weights, np.full(len(plain), spec.leak)), where), (n, n)
         )
         bias = np.bincount(self.neuron[is_bias], entries[is_bias], n)
-        spacing = (self.spacing_unit * held[self.spacings]).clip(min=LEAST_SPACING * self.unit)
+        spacing = (self.spacing_unit * held[self.spacings]).clip(
+            min=LEAST_SPACING * spec.weight_bound
+        )
         bias = bias.clip(-spec.bias_bound, spec.bias_bound)
         return self.problem.network(matrix, bias, spacing if spec.neuron_levels else None)
 

@@ -25,7 +25,7 @@ class Allowance(NamedTuple):
 
     work: float
     deadline: float
-    tolerance: float
+    tolerance: float = LEAST_TOLERANCE
 
     @property
     def seconds(self) -> float:

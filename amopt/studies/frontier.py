@@ -169,8 +169,9 @@ def _settled(
     problem: Problem,
 ) -> tuple[Row, Network | None]:
     """A sparser network stands in for a worse one, and the status is judged by the ceiling."""
-    row = row | {"ceiling": ceiling, "reused": None}
-    if sparser and (row["margin"] or 0) < sparser[0]["margin"] * (1 - ZERO_MARGIN):
+    margin = row["margin"] and float(f"{row['margin']:.9g}")  # solvers' last digits rank nothing
+    row = row | {"margin": margin, "ceiling": ceiling, "reused": None}
+    if sparser and (margin or 0) < sparser[0]["margin"]:
         (other, network), own = sparser, ("by", "value", "allowed", "bound", "ceiling", "seconds")
         note = f"this is the network of {other['by'].replace('_', '-')} {other['value']}"
         row = other | {name: row[name] for name in own} | {"reused": other["value"], "note": note}

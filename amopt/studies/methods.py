@@ -77,7 +77,7 @@ def _row(name: str, make: Callable[[], Network], problem: Problem) -> tuple[Row,
     note = f"does not honour {listed(f'`{option}`' for option in broken)}" if broken else ""
     return row | {
         "dynamics": network.dynamics,
-        "states": network.states,
+        "states": f"{network.neuron_levels} levels" if network.neuron_levels else network.states,
         "seconds": seconds,
         "note": note,
     }, network

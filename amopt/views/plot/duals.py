@@ -39,7 +39,8 @@ def limiting(result: Any, ax: Any = None) -> Any:
     if found.connections:
         side = ax.inset_axes((0.76, 0, 0.24, 1))
         names = [f"{source} → {target}" for source, target, _ in found.connections]
-        side.barh(names, [link.gain for link in found.connections], color=COLOURS[0])
+        side.barh(range(len(names)), [link.gain for link in found.connections], color=COLOURS[0])
+        side.set_yticks(range(len(names)), names)
         side.invert_yaxis()
         framed(side, "gain, at most", "missing connection")
     ax.set_title(
