@@ -3,40 +3,53 @@
 import time
 
 import cvxpy as cp
+import daqp
 import highspy
 import numpy as np
 from scipy import sparse
 
 
-def highspy_loop(patterns, mask):
-    """An LP and a QP for each neuron on one reused Highs. Returns the margin and the weights."""
+def neuron_loop(patterns, mask, skips=False):
+    """For each neuron, an LP on one reused Highs and a DAQP QP. Returns the margin and the weights.
+
+    With `skips`, the QP goes first, and a neuron that it solves at the margin so far gets no LP.
+    """
     m, n = patterns.shape
     inputs = np.column_stack([patterns, np.ones(m)])
     highs = highspy.Highs()
     highs.setOptionValue("output_flag", False)
     highs.setOptionValue("presolve", "off")
+    heard = [np.append(np.flatnonzero(mask[i]), n) for i in range(n)]
 
-    def solve(matrix, floor, limit, cost=None):
-        k = matrix.shape[1]
+    def rows(i):
+        return np.ascontiguousarray(patterns[:, [i]] * inputs[:, heard[i]])
+
+    def largest_margin(i):
+        matrix, k = np.column_stack([rows(i), -np.ones(m)]), len(heard[i]) + 1
+        limit = np.append(np.ones(k - 1), np.inf)
         highs.clearModel()
         highs.addVars(k, -limit, limit)
         terms = (m * k, np.arange(m) * k, np.tile(np.arange(k), m), matrix.ravel())
-        highs.addRows(m, np.full(m, floor), np.full(m, np.inf), *terms)
-        if cost is None:
-            highs.passHessian(k, k, 1, np.arange(k + 1), np.arange(k), np.ones(k))
-        else:
-            highs.changeColCost(k - 1, cost)
+        highs.addRows(m, np.zeros(m), np.full(m, np.inf), *terms)
+        highs.changeColCost(k - 1, -1)
         highs.run()
-        return np.array(highs.getSolution().col_value)
+        return -highs.getObjectiveValue() * (1 - 1e-9)
 
-    heard = [np.append(np.flatnonzero(mask[i]), n) for i in range(n)]
-    margin = np.inf
+    def least_norm(i, margin):
+        one = np.ones(len(heard[i]))
+        ends = np.append(one, np.full(m, 1e30)), np.append(-one, np.full(m, margin))
+        w, _, flag, _ = daqp.solve(np.diag(one), 0 * one, rows(i), *ends)
+        return w if flag == 1 else None
+
+    margin, found = min(map(largest_margin, range(1 if skips else n))), {}
     for i in range(n):
-        matrix = np.column_stack([patterns[:, [i]] * inputs[:, heard[i]], -np.ones(m)])
-        margin = min(margin, solve(matrix, 0, np.append(np.ones(len(heard[i])), np.inf), -1)[-1])
+        if (w := least_norm(i, margin)) is None:
+            margin, found = min(margin, largest_margin(i)), {}
+        else:
+            found[i] = w
     weights = np.zeros((n, n + 1))
     for i in range(n):
-        w = solve(patterns[:, [i]] * inputs[:, heard[i]], margin, np.ones(len(heard[i])))
+        w = found[i] if i in found else least_norm(i, margin)
         weights[i, heard[i]] = w / abs(w).max()
     return margin, weights
 
@@ -107,14 +120,20 @@ def _entrants(gap):
 
 
 def numpy_census(weights, bias):
-    """Successors by chunked matrix products, then pointer doubling. Returns the basins' sizes."""
-    n = len(bias)
-    table, place = np.empty(2**n, np.uint32), 2.0 ** np.arange(n, dtype=np.float32)
-    weights, bias = weights.astype(np.float32), bias.astype(np.float32)
-    for first in range(0, 2**n, 2**14):
-        codes = np.arange(first, first + 2**14, dtype="<u4").view(np.uint8).reshape(-1, 4)
-        states = np.unpackbits(codes, axis=1, count=n, bitorder="little").astype(np.float32) * 2 - 1
-        table[first : first + 2**14] = (states @ weights.T + bias >= 0).astype(np.float32) @ place
+    """Each high half's field is added to one table of the low halves'; then pointer doubling.
+
+    Returns the basins' sizes.
+    """
+    n, low = len(bias), len(bias) // 2
+    halves = [(np.arange(2**k)[:, None] >> np.arange(k) & 1) * 2 - 1 for k in (low, n - low)]
+    lows, highs = np.full((2**low, 32), -1, np.float32), np.zeros((len(halves[1]), 32), np.float32)
+    lows[:, :n], highs[:, :n] = (
+        halves[0] @ weights[:, :low].T,
+        halves[1] @ weights[:, low:].T + bias,
+    )
+    table = np.concatenate(
+        [np.packbits(lows + high >= 0, bitorder="little").view("<u4") for high in highs]
+    )
     ends = table[table]
     while not np.array_equal(further := ends[ends], ends):
         ends = further

@@ -89,17 +89,18 @@ def frontier(
 def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
     thinned = problem.with_hidden(0) if "hidden" in families else _with_codes(problem)
     ladders = {
-        name: sorted(
-            LADDERS[name](problem if name == "hidden" else thinned, points), key=lambda r: r.allowed
-        )
+        name: list(LADDERS[name](problem if name == "hidden" else thinned, points))
         for name in families
+        if name != "connections"
     }
     shared = _shared_feedback(thinned, ladders)
+    if "connections" in families:  # its points follow from the margins, and so from the feedback
+        ladders["connections"] = list(LADDERS["connections"](thinned.changed(**shared), points))
     names = [name for name, rungs in ladders.items() for _ in rungs]
     rungs = [
         rung if name == "hidden" else rung._replace(problem=rung.problem.changed(**shared))
         for name, own in ladders.items()
-        for rung in own
+        for rung in sorted(own, key=lambda rung: rung.allowed)
     ]
     found: dict[int, tuple[Row, Network | None]] = {}
     for k, result in in_parallel(point, [(_timed(rung.problem), PROVING) for rung in rungs]):
@@ -194,8 +195,9 @@ def _shared_feedback(whole: Problem, ladders: dict[str, list[Rung]]) -> dict[str
     spec, needy = whole.spec, list[int]()
     if spec.self_feedback != "auto" or spec.layered:
         return {}
-    for name in ladders.keys() - {"hidden"}:
-        for rung in ladders[name]:
+    densest = {"whole": [Rung(0, whole.links.nnz, whole)]}
+    for name, rungs in ({k: v for k, v in ladders.items() if k != "hidden"} or densest).items():
+        for rung in rungs:
             with suppress(NoNetwork):
                 brief = rung.problem.changed(
                     objective="feasible", time_limit=spec.time_limit or SWAP_SECONDS
