@@ -38,7 +38,7 @@ class Conflict:
     minimal
         Whether leaving out any one neuron or pattern lifts it. False only if time ran out.
     others
-        How many other independent parts of the network fail too.
+        How many other independent parts of the network were seen to fail too. There may be more.
     changes
         For each remedy that changes an option, the keywords with which it was tried.
     """

@@ -131,3 +131,12 @@ def test_the_command_and_the_plots(cli, tmp_path):
     for y, top in (("margin", "ceiling"), ("recall", "recall_high")):
         band = amopt.plot.frontier(study, y).collections[0].get_paths()[0].vertices
         assert band[:, 1].max() == max(row[top] for row in study.rows)
+
+
+def test_a_ceiling_allows_absent_weights_where_zero_is_no_level():
+    patterns = np.random.default_rng(0).choice([-1, 1], (4, 9))
+    options = {"levels": [-1, 1], "self_feedback": "none", "time_limit": 4}
+    last = amopt.frontier(patterns, 2, jobs=1, **options).rows[-1]
+    assert (
+        last["margin"] == last["ceiling"] == design(patterns, max_fan_in=8, **options).margin == 2
+    )

@@ -189,3 +189,10 @@ def test_the_summary_the_json_and_the_plot(cli):
     bars = amopt.plot.limiting(result).child_axes[0].patches
     assert sum(bar.get_height() for bar in bars) == pytest.approx(1)
     assert "max_weight" in result.limiting._repr_html_()
+
+
+def test_small_weights_survive_a_loose_bound():
+    model = amopt.formulate(np.random.default_rng(1).choice([-1, 1], (6, 16)), max_weight=1e6)
+    cost = cp.Minimize(cp.sum_squares(model.weights) + cp.sum_squares(model.bias))
+    cp.Problem(cost, [*model.constraints, model.margin >= 1]).solve("CLARABEL")
+    assert model.result().margin == pytest.approx(1, 1e-5)

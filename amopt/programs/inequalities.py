@@ -137,24 +137,33 @@ class Inequalities:
             result[variables.spacings] += by_neuron[variables.owner[variables.spacings]]
         return result
 
-    def stacked(self, rows: Array) -> tuple[Array, Array, Array]:
+    def stacked(self, rows: Array, compact: bool = True) -> tuple[Array, Array, Array]:
         """The terms of a table of rows in which each line belongs to one neuron.
 
         Returns the coefficients (lines, rows, terms), and for each line its variables and a mask of
-        those that are not padding.
+        those that are not padding. Unless it must be `compact`, a dense network keeps a column for
+        each absent weight, whose coefficients mean nothing.
         """
         variables, neuron = self.variables, self.neuron[rows[:, 0]]
-        lengths = np.diff(variables.start)[neuron]
-        used = np.arange(lengths.max()) < lengths[:, None]
-        entry = np.where(used, variables.start[neuron, None] + np.arange(used.shape[1]), 0)
-        source = variables.source[entry]
-        heard = self.states.ravel().take(self.state[rows, None] * variables.width + source[:, None])
+        if self.is_dense and not compact:
+            heard, chosen = self.states[self.state[rows]], variables.slots[neuron]
+            source, used = np.arange(variables.width)[None], chosen < len(variables)
+            chosen[~used] = 0
+        else:
+            lengths = np.diff(variables.start)[neuron]
+            used = np.arange(lengths.max()) < lengths[:, None]
+            entry = np.where(used, variables.start[neuron, None] + np.arange(used.shape[1]), 0)
+            source, chosen = variables.source[entry], variables.variable[entry]
+            heard = self.states.ravel().take(
+                self.state[rows, None] * variables.width + source[:, None]
+            )
+            heard *= used[:, None]
         lines, terms = np.nonzero(used & (source == neuron[:, None]))
         heard[lines, :, terms] = self.own[rows[lines]]
         lines, terms = np.nonzero(used & (source > variables.n))
         heard[lines, :, terms] = self.spacing_terms[rows[lines]]
-        heard *= self.sign[rows, None] * used[:, None]
-        return heard, variables.variable[entry], used
+        heard *= self.sign[rows, None]
+        return heard, chosen, used
 
     def matrix(self) -> Sparse:
         """The matrix, written out."""
@@ -181,6 +190,11 @@ class Inequalities:
             vector = self.apply(self.transposed(vector / size[self.part]) / copies)
             size = np.sqrt(np.bincount(self.part, vector**2, parts)).clip(min=1e-12)
         return (1.3 if parts == self.variables.n else 1.1) * size
+
+    @property
+    def hears_states(self) -> bool:
+        """Whether no row asks a neuron to repair its own flip."""
+        return not len(self._flips[0])
 
     @cached_property
     def spacing_terms(self) -> Array:

@@ -14,8 +14,8 @@ from amopt.model.network import Network
 from amopt.model.options import shows_keywords
 from amopt.model.problem import Problem
 from amopt.model.settings import FrontierOptions
+from amopt.model.spec import Spec
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.point import ZERO_MARGIN
 from amopt.programs.variables import Variables
 from amopt.runtime.processes import in_parallel
 from amopt.runtime.progress import report
@@ -24,7 +24,7 @@ from amopt.studies.ladders import LADDERS, POINT_SECONDS, PROVING, Rung
 from amopt.studies.points import point
 from amopt.studies.table import Study
 from amopt.synthesis.convex.ceiling import bound_connections, bound_fan_in
-from amopt.synthesis.design import design, with_groups
+from amopt.synthesis.design import design, judged, with_groups
 from amopt.typedefs import FilePath, Row
 from amopt.words import listed
 
@@ -79,6 +79,10 @@ def frontier(
         check_output(output, ".csv", model.files)
     if (problem := model.problem()).size > MAX_NEURONS:
         raise InputError(f"a frontier takes up to {MAX_NEURONS:,} neurons; use a sweep")
+    if problem.spec.way_out:
+        raise InputError(
+            "a frontier takes no `way_out`, with which each point would solve another problem"
+        )
     with model.running():
         study = _frontier(with_groups(problem), settings.points, families)
     if output:
@@ -119,12 +123,8 @@ def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
         for k, row, ceiling in zip(own, family, ceilings, strict=True):
             row, network = _settled(row, found[k][1], ceiling, sparser, problem)
             # The objective `recall` gives margin up on purpose.
-            if (
-                network
-                and not row["reused"]
-                and name in NESTED
-                and problem.spec.objective != "recall"
-            ):
+            is_nested = name in NESTED and (name != "radius" or _may_be_absent(problem.spec))
+            if network and not row["reused"] and is_nested and problem.spec.objective != "recall":
                 sparser = row, network
             rows.append(row)
             networks.append(network)
@@ -136,6 +136,11 @@ def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
         rows[k]["efficient"] = networks[k] is not None and rows[k]["margin"] >= best
         best = max(best, rows[k]["margin"] or 0)
     return Study([rows[k] for k in order], [networks[k] for k in order], str(problem.patterns))
+
+
+def _may_be_absent(spec: Spec) -> bool:
+    """Whether a connection that is allowed and unused is the same as none."""
+    return spec.chooses_connections or (0 in (spec.levels or [0]) and not spec.allowed_error[0])
 
 
 def _timed(problem: Problem) -> Problem:
@@ -157,7 +162,10 @@ def _ceilings(name: str, rungs: list[Rung], rows: list[Row], whole: Problem) -> 
     for k in np.flatnonzero(np.isnan(bounds)) if name == "fan_in" else ():
         variables = Variables.of(rungs[k].problem.changed(max_fan_in=rungs[k].value))
         bounds[k] = bound_fan_in(Inequalities.of(variables), session).bound * variables.unit
-    if name in NESTED:
+    if name == "hidden":  # a point's bound holds only for its own codes
+        bounds[:] = np.nan
+    # Where zero is no level, a wider radius forces weights that a narrower one lacks.
+    if name in NESTED and (name != "radius" or _may_be_absent(whole.spec)):
         bounds = np.fmin.accumulate(bounds[::-1])[::-1]
     return [float(bound) if np.isfinite(bound) else None for bound in bounds]
 
@@ -176,10 +184,8 @@ def _settled(
         (other, network), own = sparser, ("by", "value", "allowed", "bound", "ceiling", "seconds")
         note = f"this is the network of {other['by'].replace('_', '-')} {other['value']}"
         row = other | {name: row[name] for name in own} | {"reused": other["value"], "note": note}
-    if network and ceiling is not None:
-        row["ceiling"] = max(ceiling, row["margin"])  # rounding may put it a hair under
-        is_met = row["margin"] >= (1 - max(problem.spec.gap, ZERO_MARGIN)) * ceiling
-        row["status"] = "optimal" if is_met else "feasible"
+    if network:
+        row["status"], row["ceiling"] = judged(row["margin"], ceiling, problem.spec.gap)
     return row, network
 
 

@@ -44,16 +44,20 @@ def spaced(first: int, last: int, points: int) -> list[int]:
 
 
 def by_fan_in(problem: Problem, points: int) -> Iterator[Rung]:
-    degrees = np.diff(problem.links.indptr)
-    most = int(min(degrees.max(), problem.spec.fan_in))
+    degrees, spec = np.diff(problem.links.indptr), problem.spec
+    most = int(min(degrees.max(), spec.fan_in))
     for fan_in in spaced(max(1, most // SPARSEST), most, points):
-        own = problem.changed(max_fan_in=fan_in) if fan_in < degrees.max() else problem
+        # With room for all, it is no search; unless only a fan-in lets weights be zero, or exact.
+        is_idle = fan_in >= degrees.max() and not (spec.levels or spec.allowed_error[0])
+        own = problem if is_idle else problem.changed(max_fan_in=fan_in)
         yield Rung(fan_in, int(degrees.clip(max=fan_in).sum()), own)
 
 
 def by_connections(problem: Problem, points: int) -> Iterator[Rung]:
     """The sparsest networks for evenly spaced margins, so that each neuron gets what it needs."""
     brief = problem.changed(objective="margin", min_margin=None)
+    if brief.spec.levels and brief.spec.max_fan_in is None:  # so that weights may be zero here too
+        brief = brief.changed(max_fan_in=problem.size)
     most = design(brief.changed(time_limit=brief.seconds(POINT_SECONDS))).margin
     seconds = problem.spec.time_limit or POINT_SECONDS
     jobs = [

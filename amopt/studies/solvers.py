@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from amopt.errors import Infeasible, NoNetwork, undecided
+from amopt.errors import Infeasible, InputError, NoNetwork, undecided
 from amopt.model.network import Network
 from amopt.model.problem import Problem
 from amopt.model.spec import Spec
@@ -45,6 +46,12 @@ def compare_solvers(problems: dict[str, Problem], names: Sequence[str] | None = 
     names = [name.lower() for name in names or installed_solvers()]
     for name in names:
         find(name)
+    for problem, option in product(problems.values(), ("solver", "min_margin")):
+        if problem.spec.given(option):
+            raise InputError(
+                f"solvers are compared on the largest margin, and `methods` names them; "
+                f"leave out `{option}`"
+            )
     rows, networks = list[Row](), list[Network | None]()
     for k, (model, problem) in enumerate(problems.items()):
         problem = with_groups(problem).changed(time_limit=problem.spec.time_limit or SEARCH_SECONDS)

@@ -28,7 +28,7 @@ from amopt.synthesis.infeasible.explanation import explained
 from amopt.synthesis.infeasible.ways_out import WAYS_OUT
 from amopt.synthesis.limiting import limiting
 from amopt.synthesis.objectives import OBJECTIVES
-from amopt.synthesis.result import Draft, Refuted, Result, Trial
+from amopt.synthesis.result import Draft, Refuted, Result, Status, Trial
 from amopt.synthesis.search.member import first_network
 from amopt.words import counted, links, listed
 
@@ -110,12 +110,9 @@ def verified(problem: Problem, draft: Draft, session: Session, started: float) -
     check = verify(network)
     if not check.stored or check.margin < (spec.min_margin or 0) * (1 - 2 * ZERO_MARGIN):
         raise undecided(cut_short, bound)
-    if bound is not None and check.margin >= bound * (1 - ROUNDING):
-        # Rounding, or a solver's tolerance, may put the bound a hair under. More refutes it.
-        bound = check.margin if check.margin <= bound * (1 + 1e-6) else None
-    optimal = bound is not None and check.margin >= (1 - max(spec.gap, ZERO_MARGIN)) * bound
+    status, bound = judged(check.margin, bound, spec.gap)
     return Result(
-        "optimal" if optimal else "feasible",
+        status,
         check.margin,
         bound,
         network,
@@ -127,6 +124,15 @@ def verified(problem: Problem, draft: Draft, session: Session, started: float) -
         draft.recall,
         limiting=limiting(draft.proof, network) if draft.proof and bound else None,
     )
+
+
+def judged(margin: float, bound: float | None, gap: float) -> tuple[Status, float | None]:
+    """The status, and the bound unless the margin refutes it."""
+    if bound is not None and margin >= bound * (1 - ROUNDING):
+        # Rounding, or a solver's tolerance, may put the bound a hair under. More refutes it.
+        bound = margin if margin <= bound * (1 + 1e-6) else None
+    is_met = bound is not None and margin >= (1 - max(gap, ZERO_MARGIN)) * bound
+    return "optimal" if is_met else "feasible", bound
 
 
 def _drafted(problem: Problem, session: Session) -> tuple[Problem, Draft]:

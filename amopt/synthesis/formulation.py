@@ -31,7 +31,7 @@ from amopt.typedefs import Array
 
 MAX_NEURONS, MAX_TERMS = 4096, 5e7
 SLOPPY = 5e-3  # of the bound on the weights: the most by which a solver may miss a limit
-NOISE = 1e-7  # of that bound: what an interior-point solver gives for zero
+NOISE = 1e-7  # of the largest value: what an interior-point solver gives for zero
 BOUND_WORK = 2.0  # for the MILPs that bound a discrete model's margin
 
 
@@ -104,7 +104,7 @@ class Formulation:
     @property
     def duals(self) -> Array:
         """(patterns, neurons): the dual values of "stored", summed over an interval's two ends."""
-        if (duals := self.named["stored"].dual_value) is None:
+        if (duals := self.named["stored"].dual_value) is None or self._values.value is None:
             raise InputError(
                 "there are no duals: solve a problem, without integers, that holds `constraints`"
             )
@@ -135,7 +135,9 @@ class Formulation:
             )
         variables = self._rows.variables
         raw = x[: len(variables)] / variables.units
-        values = np.where(abs(raw) < NOISE, 0, raw).clip(variables.lower, variables.upper)
+        values = np.where(abs(raw) < NOISE * abs(raw).max(initial=0), 0, raw).clip(
+            variables.lower, variables.upper
+        )
         point = Point(self._rows, values).within_limits().rounded()
         if abs(point.values - raw).max(initial=0) > SLOPPY * max(1, abs(raw).max(initial=0)):
             raise InputError(

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from amopt.synthesis.advice import Advice
     from amopt.synthesis.limiting import Limiting
 
+Status = Literal["optimal", "feasible"]
+
 
 class SpuriousReport(NamedTuple):
     """What the objective `spurious` achieved.
@@ -92,7 +94,7 @@ class Result(Shown):
         The summary's count and rate, the latter from fresh probes. They are computed on first use.
     """
 
-    status: Literal["optimal", "feasible"]
+    status: Status
     margin: float
     bound: float | None
     network: Network

@@ -55,7 +55,11 @@ def result_lines(result: "Result", more: Rows) -> list[str]:
         ("status", result.status),
         ("margin", f"{result.margin:.6g}{_bound(result)}"),
         *_theorem(result.nu),
-        *([("limited by", limiting_text(result.limiting))] if result.limiting else []),
+        *(
+            [("limited by", limiting_text(result.limiting, result.bound))]
+            if result.limiting
+            else []
+        ),
         *network_rows(result.network),
         ("self-feedback", _neurons(feedback, result.network) if feedback else "none"),
         *_structure(result),
@@ -136,7 +140,10 @@ def failure_lines(failure: NoNetwork, problem: Problem) -> list[str]:
         rows.append(("conflict", conflict.reason))
         if conflict.others:
             rows.append(
-                ("also", f"{counted(conflict.others, 'other part')} of the network would fail")
+                (
+                    "also",
+                    f"at least {counted(conflict.others, 'other part')} of the network would fail",
+                )
             )
         if not conflict.minimal:
             rows.append(("note", "time ran out before this conflict was shown to be minimal"))

@@ -22,8 +22,11 @@ def limiting_facts(found: "Limiting | None") -> dict[str, Any]:
     }
 
 
-def limiting_text(found: "Limiting") -> str:
-    """As in "neuron 38, in B, C, G and R". Of many, those with the largest shares are named."""
+def limiting_text(found: "Limiting", bound: float | None = None) -> str:
+    """As in "neuron 38, in B, C, G and R". Of many, those with the largest shares are named.
+
+    If the design's `bound` is lower than they prove, other neurons may be the ones that set it.
+    """
     memories, names = found.network.memories, found.network.corners.names
     neurons, patterns = (list(found.totals(by)) for by in ("neuron", "pattern"))
     for items in (neurons, patterns):
@@ -33,7 +36,10 @@ def limiting_text(found: "Limiting") -> str:
     where = listed(map(memories.label, patterns), most=MOST_NAMED)
     if not memories.labels and len(patterns) > 1:
         where = f"patterns {listed(patterns, most=MOST_NAMED)}"
-    return f"neuron{'s' * (len(neurons) > 1)} {who}, in {where}"
+    text = f"neuron{'s' * (len(neurons) > 1)} {who}, in {where}"
+    if bound is not None and bound < found.bound * (1 - 1e-6):
+        return f"{text}, to {found.bound:.6g}; and further by the limits on the weights"
+    return text
 
 
 def limiting_lines(found: "Limiting") -> list[str]:

@@ -1,55 +1,85 @@
 """Programs of single neurons, by DAQP's active-set method."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from amopt.programs.program import Program
-from amopt.runtime.budget import Budget, spend
+from amopt.runtime.budget import TICKS, Budget, spend, uncounted, work_done
 from amopt.runtime.progress import report
 from amopt.runtime.threads import on_threads
+from amopt.solvers.contract import Solution
 from amopt.solvers.native.newton import batches
 from amopt.typedefs import Array
 
 NONE = 1e30  # DAQP's infinity
+LONGEST = 1100  # terms in a row of an LP; DAQP pays for their cube, and cannot be interrupted
 
 
 def finish(
     program: Program, parts: Array, values: Array, duals: Array, tolerance: float, budget: Budget
 ) -> Array:
-    """As `newton.finish`, for parts in which no row may fall short."""
+    """Improve `values` and `duals` of a least-norm program in place, in the parts of a mask.
+
+    No row may fall short. Returns the parts that it solved.
+    """
     import daqp
 
-    def solve(rows: Array) -> list[tuple[Array, Array, Array, Array | None, int]]:
-        found = []
-        for own, matrix, variables, used in zip(rows, *program.rows.stacked(rows), strict=True):
-            at = variables[used]
-            lower = np.append(program.lower[at].clip(min=-NONE), program.row_lower[own])
-            upper = np.append(program.upper[at].clip(max=NONE), np.full(len(own), NONE))
-            start = np.append(np.zeros(len(at)), -duals[own])
-            problem = (
-                np.diag(program.curvature[at]),
-                program.cost[at],
-                np.ascontiguousarray(matrix[:, used]),
+    def solve(rows: Array, at: Array, matrix: Array) -> bool:
+        lower = np.append(program.lower[at].clip(min=-NONE), program.row_lower[rows])
+        upper = np.append(program.upper[at].clip(max=NONE), np.full(len(rows), NONE))
+        problem = np.diag(program.curvature[at]), program.cost[at], matrix, upper, lower
+        start = np.append(np.zeros(len(at)), -duals[rows])
+        x, _, flag, info = daqp.solve(*problem, primal_tol=tolerance, dual_start=start)
+        spend(8e-5 + 2e-9 * len(at) ** 2 + matrix.size * (8e-9 + 2e-10 * info["iterations"]))
+        if flag == 1:
+            values[at], duals[rows] = (
+                x.clip(program.lower[at], program.upper[at]),
+                -info["lam"][len(at) :],
             )
-            x, _, flag, info = daqp.solve(
-                *problem, upper, lower, primal_tol=tolerance, dual_start=start
-            )
-            found.append(
-                (own, at, x, -info["lam"][len(at) :] if flag == 1 else None, info["iterations"])
-            )
-        return found
+        return bool(flag == 1)
 
-    solved = np.zeros(program.parts, bool)
-    todo = [] if budget.exhausted else list(batches(program, parts))
-    for found in on_threads(solve, todo):
-        for own, at, x, y, iterations in found:
-            spend(8e-5 + 2e-9 * len(at) ** 2 + len(own) * len(at) * (8e-9 + 2e-10 * iterations))
-            if y is not None:
-                values[at], duals[own] = x.clip(program.lower[at], program.upper[at]), y
-                solved[program.rows.part[own[0]]] = True
-        report(program.name, solved.sum(), parts.sum())
-        if budget.exhausted:
-            break
-    return solved
+    return each_part(program, parts, solve, budget)
+
+
+def largest_margins(program: Program, budget: Budget) -> Solution:
+    """A part counts as solved only if its duals prove it. Parts with limits are left open."""
+    found = Solution.nothing(program)
+
+    def solve(rows: Array, at: Array, matrix: Array) -> bool:
+        lower, upper = program.lower[at], program.upper[at]
+        x, y = found.values[at], found.duals[rows] = largest_margin(matrix, lower, upper)
+        bound = np.maximum(y @ matrix * lower, y @ matrix * upper).sum()
+        return bool(bound - (matrix @ x).min() <= 1e-10 * (1 + abs(bound)))
+
+    is_plain = not (program.limits or program.row_lower.any())
+    if is_plain and program.rows.lengths.max(initial=0) <= LONGEST:
+        found.stops[each_part(program, found.stops == "limit", solve, budget)] = "solved"
+    return found
+
+
+def each_part(
+    program: Program, parts: Array, solve: Callable[[Array, Array, Array], bool], budget: Budget
+) -> Array:
+    """Call `solve` with the rows, variables and matrix of each part, and note where it succeeds."""
+
+    def job(table: Array) -> tuple[list[int], int]:
+        started, solved = work_done(), []
+        for rows, matrix, variables, used in zip(
+            table, *program.rows.stacked(np.where(table < 0, table[:, :1], table)), strict=True
+        ):
+            own = np.ascontiguousarray(matrix[rows >= 0][:, used])
+            if used.any() and not budget.timed_out and solve(rows[rows >= 0], variables[used], own):
+                solved.append(program.rows.part[rows[0]])
+        return solved, work_done() - started
+
+    done, tables = np.zeros(program.parts, bool), batches(program, parts[program.rows.part])
+    for solved, ticks in on_threads(partial(uncounted, job), () if budget.exhausted else tables):
+        spend(ticks / TICKS)
+        done[solved] = True
+        report(program.name, done.sum(), parts.sum())
+    return done
 
 
 def largest_margin(matrix: Array, lower: Array, upper: Array) -> tuple[Array, Array]:

@@ -10,6 +10,7 @@ from amopt.solvers.native.splitting import Splitting
 from amopt.typedefs import Array
 
 PENALTY, TRACKING_PENALTY = 3.0, 1.2
+FIELD_WEIGHT, TRACKING_FIELD_WEIGHT = 3.0, 10.0
 ASCENT_STEPS = 2  # for each one that is asked for, since they gain less than those of splitting
 
 
@@ -46,11 +47,11 @@ def splits(program: Program) -> bool:
 
 def first_order(program: Program, tracks: bool = False) -> FirstOrder:
     """One that `tracks` a moving target takes only a few steps for each position."""
-    return (
-        Splitting(program, TRACKING_PENALTY if tracks else PENALTY)
-        if splits(program)
-        else Ascent(program)
-    )
+    if not splits(program):
+        return Ascent(program)
+    if tracks:
+        return Splitting(program, TRACKING_PENALTY, TRACKING_FIELD_WEIGHT)
+    return Splitting(program, PENALTY, FIELD_WEIGHT)
 
 
 def roughly(program: Program, steps: int, budget: Budget) -> tuple[Array, Array]:

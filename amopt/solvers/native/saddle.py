@@ -1,60 +1,51 @@
 """The largest margin as a game: values against a weighting of the rows.
 
-The method is the primal-dual hybrid gradient with Halpern's anchoring, reflection and restarts
-(Lu and Yang, 2024). Any weighting proves a bound, so every iterate knows its own gap.
+The step is the primal-dual hybrid gradient, which needs only products with the matrix. Any
+weighting proves a bound, so every iterate knows its own gap.
 """
-
-from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 
 from amopt.programs.program import Program
+from amopt.solvers.native.halpern import rebalancing
 from amopt.typedefs import Array
 
-LOOK_EVERY = 20  # steps
 
+class PrimalDual:
+    """For the largest margin over all parts."""
 
-def primal_dual(program: Program, values: Array) -> Iterator[tuple[Array, Array]]:
-    """Values and duals, ever nearer the largest margin over all parts. It never ends."""
-    rows, copies = program.rows, program.rows.variables.copies
-    norm = np.sqrt(rows.norms[rows.part].max())
-    duals = np.full(len(rows), 1 / len(rows))
-    balance = 2 / np.sqrt(len(rows) * copies.sum())  # of dual steps against primal ones
-    anchor, age, level, first, previous = (values, duals), 0, 0.0, 0.0, np.inf
-    step = 1 / (norm * balance * copies)
-    for steps in count(1):
-        x = rows.transposed(duals)
-        x *= step
+    def __init__(self, program: Program, values: Array):
+        rows = program.rows
+        self.program, self.copies, self.level = program, rows.variables.copies, 0.0
+        self.norm = np.sqrt(rows.norms[rows.part].max())
+        self.balance = 2 / np.sqrt(len(rows) * self.copies.sum())  # of dual steps against primal
+        self.last = self.anchor = values, np.full(len(rows), 1 / len(rows))
+        self.state = self.last[0].copy(), self.last[1].copy()
+
+    def moves(self) -> tuple[Array, Array]:
+        (values, duals), program = self.state, self.program
+        x = program.rows.transposed(duals)
+        x /= self.norm * self.balance * self.copies
         x += values
         np.maximum(np.minimum(x, program.upper, out=x), program.lower, out=x)
-        mirrored = 2 * x - values
-        y, level = _on_simplex(
-            duals + balance / norm * (program.row_lower - rows.apply(mirrored)), level
-        )
+        short = program.row_lower - program.rows.apply(2 * x - values)
+        y, self.level = _on_simplex(duals + self.balance / self.norm * short, self.level)
+        self.last = x, y
+        return x - values, y - duals
 
-        if age == 0 or steps % LOOK_EVERY == 0:
-            moved = np.sqrt(balance * _square(x - values, copies) + _square(y - duals) / balance)
-            first = first if age else moved
-        if steps % LOOK_EVERY == 0:
-            yield x, y
-            stalled = previous < moved < 0.8 * first
-            previous = moved
-            if moved < 0.2 * first or stalled or age > 0.36 * steps:
-                primal, dual = _square(x - anchor[0], copies), _square(y - anchor[1])
-                if min(primal, dual) > 1e-28:
-                    balance = np.sqrt(balance * np.sqrt(dual / primal))
-                    step = 1 / (norm * balance * copies)
-                values, duals = anchor = x, y
-                age, previous = 0, np.inf
-                continue
-        age += 1
-        values = mirrored + (anchor[0] - mirrored) / (age + 1)
-        duals = (age * (2 * y - duals) + anchor[1]) / (age + 1)
+    def length(self, moves: tuple[Array, Array]) -> float:
+        return float(np.sqrt(sum(self._squares(*moves))))
 
+    def answer(self) -> tuple[Array, Array]:
+        return self.last
 
-def _square(vector: Array, weights: Array | float = 1.0) -> float:
-    return float(vector @ (weights * vector))
+    def restart(self) -> None:
+        (x, y), (old_x, old_y) = self.last, self.anchor
+        self.balance *= rebalancing(*self._squares(x - old_x, y - old_y))
+        self.anchor, self.state = self.last, (x.copy(), y.copy())
+
+    def _squares(self, values: Array, duals: Array) -> tuple[float, float]:
+        return self.balance * values @ (self.copies * values), duals @ duals / self.balance
 
 
 def _on_simplex(point: Array, level: float) -> tuple[Array, float]:

@@ -1,135 +1,276 @@
-"""Douglas–Rachford splitting (ADMM in graph form) for least-norm programs of dense networks.
+"""Douglas–Rachford splitting (ADMM in graph form) for the programs of dense networks.
 
 One half clips the weights to their bounds and the fields to their sides. The other projects onto
 fields = weights · states, which is the same matrix product for every neuron. That projection is
 exact, so correlated patterns do not slow the method down, as they do a gradient method.
 """
 
+from typing import Any
+
 import numpy as np
 
 from amopt.programs.program import Program
 from amopt.runtime.budget import Budget, product_work, spend
 from amopt.runtime.threads import matmul
+from amopt.solvers.native.halpern import rebalancing
 from amopt.typedefs import Array
 
-F = np.float32
-FIELD_WEIGHT = 10.0  # of a field beside a weight in the projection, times the number of neurons
 RELAXATION = 1.7
+RANGE = (1e-4, 1e6)  # of a penalty
 
 
 class Splitting:
-    """It covers the rows in which a neuron hears its own state; the others get no dual.
+    """For the least norm, or for the largest margin over all parts.
 
-    `penalty` is that of the augmented Lagrangian, beside a curvature of 1.
+    `penalty` is that of the augmented Lagrangian, beside a curvature of 1. `field_weight` is what a
+    field counts beside a weight in the projection, times the number of neurons. An `exact` one
+    works in double precision. Rows in which a neuron hears another state of its own get no dual.
     """
 
-    def __init__(self, program: Program, penalty: float):
-        self.penalty = penalty
+    def __init__(self, program: Program, penalty: float, field_weight: float, exact: bool = False):
         rows, variables = program.rows, program.rows.variables
-        self.program, self.tied = program, len(variables) < len(variables.variable)
+        self.program, self.weight = program, field_weight / variables.n
+        self.type: Any = np.float64 if exact else np.float32
         self.covered = np.flatnonzero(rows.own == rows.states[rows.state, rows.neuron])
         has_rows = np.bincount(rows.part, minlength=program.parts) > 0
         self.neurons = np.flatnonzero(has_rows[variables.part])
-        self.slots = variables.slots[self.neurons]
+        self.slots = variables.slots if has_rows.all() else variables.slots[self.neurons]
+        self.tied = len(variables) < len(variables.variable)
+        self.mates = (
+            _mates(self.slots, len(variables)) if variables.copies.max(initial=1) == 2 else None
+        )
         used, state = np.unique(rows.state[self.covered], return_inverse=True)
         # A multilevel neuron's field may have two rows, so those get a layer for each end.
-        self.spacings = variables.spacings[self.neurons] if len(variables.spacings) else None
-        layer = (rows.sign[self.covered] < 0) & (self.spacings is not None)
+        self.has_spacings = len(variables.spacings) > 0
+        layer = (rows.sign[self.covered] < 0) & self.has_spacings
         line = np.searchsorted(self.neurons, rows.neuron[self.covered])
-        self.shape = (1 if self.spacings is None else 2, len(self.neurons), len(used))
+        self.shape = (1 + self.has_spacings, len(self.neurons), len(used))
         self.cells = np.ravel_multi_index((layer, line, state), self.shape)
         states = rows.states[used]
-        weight = FIELD_WEIGHT / variables.n
-        self.dual_scale = penalty * weight * float((program.curvature / variables.copies).mean())
         if len(states) <= states.shape[1]:
-            lift = np.linalg.solve(states @ states.T + np.eye(len(states)) / weight, states)
+            lift = np.linalg.solve(states @ states.T + np.eye(len(states)) / self.weight, states)
         else:
-            lift = np.linalg.solve(states.T @ states + np.eye(states.shape[1]) / weight, states.T).T
-        self.lift, self.inputs = lift.astype(F), states.T.astype(F, order="C")
+            lift = np.linalg.solve(
+                states.T @ states + np.eye(states.shape[1]) / self.weight, states.T
+            ).T
+        self.lift, self.inputs = lift.astype(self.type), states.T.astype(self.type, order="C")
+        # With few states, the fields' share of a correction is a smaller product of its own.
+        self.echo = (lift @ states.T).astype(self.type) if len(states) < states.shape[1] else None
         spend(
             3e-4
             + product_work(3 * states.size * min(states.shape))
             + 2e-8 * (self.slots.size + len(rows))
         )
 
+        self.curvature = (
+            1.0
+            if program.maximizes_margin
+            else float((program.curvature / variables.copies).mean())
+        )
         self.lower, self.upper = self._table(program.lower), self._table(program.upper)
-        self.sign = self._by_cell(rows.sign)
-        self.most = self._by_cell(program.price / self.dual_scale)
-        self.target = np.zeros(self.slots.shape, F)
-        self.weights, self.fields = np.zeros_like(self.target), np.zeros(self.shape[1:], F)
-        if self.spacings is not None:
+        self.sign, self.price = (
+            self._by_cell(rows.sign),
+            self._by_cell(program.price / self.curvature),
+        )
+        self.level, self.margin = self._by_cell(program.row_lower), 0.0
+        self.target = np.zeros(self.slots.shape, self.type)
+        self.state: tuple[Array, Array] = (
+            np.zeros_like(self.target),
+            np.zeros(self.shape[1:], self.type),
+        )
+        self.has_target, self.anchor = False, [np.zeros(1, self.type)] * 4
+        if self.has_spacings:
             self.terms = self.sign * self._by_cell(rows.spacing_terms)
-            self.spacing = np.zeros(len(self.neurons), F)
+            self.spacing: Array = np.zeros(len(self.neurons), self.type)
+        self._set_penalty(np.full((len(self.neurons), 1), penalty, self.type))
 
     def advance(
         self, steps: int, budget: Budget, cost: Array, row_lower: Array
     ) -> tuple[Array, Array]:
-        """Values and duals after that many more steps."""
-        program, level = self.program, self._by_cell(row_lower)
-        target = self._table(-cost / program.curvature)
-        if (shift := target - self.target).any():  # what was learnt of the duals still holds
-            self.weights += shift
-            self.fields += matmul(shift, self.inputs)
-            self.target = target
-            if self.spacings is not None:
-                self.spacing += shift[:, -1]
-        pull, step_work = (
-            target / F(self.penalty),
-            product_work(1.5 * self.fields.size * self.slots.shape[1]),
-        )
-        for count in range(steps + 1):
-            spend(
-                step_work + 3e-5 + (1.2e-8 if self.tied else 2e-9) * target.size + 2e-9 * level.size
-            )
-            weights = self.weights + pull
-            weights *= F(self.penalty / (1 + self.penalty))
-            weights = self._table(self._values(weights)) if self.tied else weights
-            np.minimum(np.maximum(weights, self.lower, out=weights), self.upper, out=weights)
-            short = level - self.sign * self.fields
-            if self.spacings is not None:
-                short = self._respaced(short, level, target[:, -1])
-            push = np.minimum(np.maximum(short, 0, out=short), self.most, out=short)
-            if count == steps or budget.timed_out:
+        """Values and duals after that many more over-relaxed steps."""
+        self.aim(cost, row_lower)
+        for _ in range(steps):
+            for part, move in zip(self.state, self.moves(), strict=True):
+                move *= self.type(RELAXATION)
+                part += move
+            if budget.timed_out:
                 break
-            mirrored, lifted = 2 * weights - self.weights, np.einsum("lns,lns->ns", self.sign, push)
-            miss = self.fields + 2 * lifted - matmul(mirrored, self.inputs)
-            mirrored += matmul(miss, self.lift)
-            self.fields += F(RELAXATION) * (matmul(mirrored, self.inputs) - self.fields - lifted)
-            mirrored -= weights
-            mirrored *= F(RELAXATION)
-            self.weights += mirrored
-        duals = np.zeros(len(program.rows))
-        duals[self.covered] = self.dual_scale * push.take(self.cells)
-        if self.spacings is not None:
-            weights[:, -1] = self.spacing
-        return self._values(weights).clip(program.lower, program.upper), duals
+        self._clip()
+        return self.answer()
 
-    def _respaced(self, short: Array, level: Array, target: Array) -> Array:
+    def aim(self, cost: Array, row_lower: Array) -> None:
+        """Take another linear cost and other rows' bounds. What was learnt of the duals still
+        holds.
+        """
+        self.level, (weights, fields) = self._by_cell(row_lower), self.state
+        if self.has_target or cost.any():
+            target = self._table(-cost / self.program.curvature)
+            shift, self.target, self.has_target = target - self.target, target, True
+            weights += shift
+            fields += matmul(shift, self.inputs)
+            if self.has_spacings:
+                self.spacing += shift[:, -1]
+
+    def moves(self) -> tuple[Array, Array]:
+        (old_weights, old_fields), weights = self.state, self._clip()
+        spend(product_work(self.type().itemsize * old_fields.size * self.slots.shape[1] / 3))
+        move = weights - old_weights
+        miss = matmul(weights + move, self.inputs)
+        np.subtract(old_fields, miss, out=miss)
+        miss += self.lifted
+        miss += self.lifted
+        correction = matmul(miss, self.lift)
+        move += correction
+        fields = matmul(correction, self.inputs) if self.echo is None else matmul(miss, self.echo)
+        fields -= miss
+        fields += self.lifted
+        return move, fields
+
+    def length(self, moves: tuple[Array, Array]) -> float:
+        return float(np.sqrt((self.penalty * self._squares(*moves)).sum()))
+
+    def answer(self) -> tuple[Array, Array]:
+        program, weights = self.program, self.clipped
+        duals = np.zeros(len(program.rows))
+        duals[self.covered] = (
+            self.curvature * self.weight * (self.penalty * self.push).take(self.cells)
+        )
+        if self.has_spacings:
+            weights = np.column_stack([weights[:, :-1], self.spacing])
+        values = self._values(weights)
+        return values.clip(program.lower, program.upper, out=values), duals
+
+    def restart(self) -> None:
+        (weights, fields), penalty = self.state, self.penalty
+        now = [
+            self.clipped,
+            fields + self.lifted,
+            penalty * (weights - self.clipped),
+            penalty * self.lifted,
+        ]
+        gone = [new - old for new, old in zip(now, self.anchor, strict=True)]
+        primal, dual = self._squares(*gone[:2]), self._squares(*gone[2:]) / penalty**2
+        if self.program.maximizes_margin:
+            primal, dual = primal.sum(), dual.sum()
+        # In a least norm near the largest margin, the few neurons that bind have far larger duals.
+        self._set_penalty((penalty * rebalancing(primal, dual)).clip(*RANGE).astype(self.type))
+        self.anchor, self.state = (
+            now,
+            (now[0] + now[2] / self.penalty, now[1] - now[3] / self.penalty),
+        )
+
+    def _clip(self) -> Array:
+        """The first half: the weights that it gives, and by how much it pushes and lifts the
+        fields.
+        """
+        weights, fields = self.state
+        spend(
+            3e-5
+            + self.type().itemsize
+            * ((1.5e-9 if self.tied else 6e-10) * weights.size + 6e-10 * self.sign.size)
+        )
+        weights = weights * self.trust
+        if self.has_target:
+            weights += self.target * self.doubt
+        if self.mates is not None:
+            weights += weights.take(self.mates)
+        elif self.tied:
+            weights = self._table(self._values(weights) * self.program.rows.variables.copies)
+        self.clipped = np.minimum(
+            np.maximum(weights, self.lower, out=weights), self.upper, out=weights
+        )
+        short = self.sign * fields
+        np.subtract(self.level, short, out=short)
+        if self.has_spacings:
+            short = self._respaced(short)
+        if self.program.maximizes_margin:
+            short += self._margin(short)
+        self.push = np.minimum(np.maximum(short, 0, out=short), self.most, out=short)
+        self.lifted = (
+            (self.sign * self.push).sum(axis=0)
+            if self.has_spacings
+            else self.sign[0] * self.push[0]
+        )
+        return self.clipped
+
+    def _margin(self, short: Array) -> Any:
+        """The margin at which the duals add up to 1, by Newton's method from the last one."""
+        total, short = (
+            1 / (float(self.penalty[0, 0]) * self.weight),
+            short.ravel() if len(self.cells) == short.size else short.take(self.cells),
+        )
+        for _ in range(50):
+            pushed = short[short > -self.margin]
+            last = self.margin
+            self.margin = (
+                (total - pushed.sum(dtype=float)) / len(pushed)
+                if len(pushed)
+                else total / len(short) - short.max()
+            )
+            if abs(self.margin - last) * max(len(pushed), 1) <= 1e-5 * total:
+                break
+        return self.type(self.margin)
+
+    def _respaced(self, short: Array) -> Array:
         """What the rows lack once each spacing has taken a Newton step to its best value.
 
         A spacing is no part of the graph: it is chosen along with its neuron's clipped fields.
         """
         spend(8e-5 + 6e-9 * short.size)
-        weight, terms = F(self.penalty * FIELD_WEIGHT / self.program.rows.variables.n), self.terms
+        weight, terms = self.penalty[:, 0] * self.weight, self.terms
         lack = short - terms * self.spacing[:, None]
         push = lack.clip(0, self.most)
-        slope = self.spacing - target - weight * np.einsum("lns,lns->n", push, terms)
+        slope = self.spacing - self.target[:, -1] - weight * np.einsum("lns,lns->n", push, terms)
         bend = 1 + weight * np.einsum("lns,lns->n", terms * (push == lack), terms)
         # An interval must be wide enough for the margins at both its ends.
         has_both = (self.sign[0] != 0) & (self.sign[1] != 0)
-        least = ((level[0] + level[1]) * has_both).max(axis=1).clip(min=0)
+        least = ((self.level[0] + self.level[1]) * has_both).max(axis=1).clip(min=0)
         least /= self.program.rows.variables.spacing_unit
         self.spacing = (self.spacing - slope / bend).clip(least, self.upper[:, -1])
         return short - terms * self.spacing[:, None]
 
+    def _set_penalty(self, penalty: Array) -> None:
+        """A weight is a mean of its copies' states, by `trust`, and their targets, by `doubt`."""
+        self.penalty, self.most = penalty, self.price / (penalty * self.weight)
+        total = penalty + (not self.program.maximizes_margin)
+        if self.tied:
+            copies = self.program.rows.variables.copies
+            total = self._table(self._values(np.broadcast_to(total, self.slots.shape)) * copies)
+            total[total == 0] = 1
+        if self.mates is not None:
+            total[self.mates == np.arange(total.size).reshape(total.shape)] *= 2
+        self.trust, self.doubt = penalty / total, 1 / total
+
+    def _squares(self, weights: Array, fields: Array) -> Array:
+        """For each neuron."""
+        squares = np.einsum("nk,nk->n", weights, weights) + self.weight * np.einsum(
+            "ns,ns->n", fields, fields
+        )
+        return squares[:, None]
+
     def _table(self, values: Array) -> Array:
-        return np.append(values.astype(F), F(0)).take(self.slots)
+        table = np.zeros(len(values) + 1, self.type)
+        table[:-1] = values
+        return table.take(self.slots)
 
     def _values(self, table: Array) -> Array:
         copies = self.program.rows.variables.copies
-        return np.bincount(self.slots.ravel(), table.ravel(), len(copies) + 1)[:-1] / copies
+        if self.tied:
+            return np.bincount(self.slots.ravel(), table.ravel(), len(copies) + 1)[:-1] / copies
+        values = np.zeros(len(copies) + 1)
+        values[self.slots] = table
+        return values[:-1]
 
     def _by_cell(self, numbers: Array) -> Array:
-        table = np.zeros(self.shape, F)
+        table = np.zeros(self.shape, self.type)
         table.ravel()[self.cells] = numbers[self.covered]
         return table
+
+
+def _mates(slots: Array, count: int) -> Array:
+    """Where no variable has over two copies: for each entry, the other one's place, or its own."""
+    places = np.arange(slots.size).reshape(slots.shape)
+    sums, copies = np.bincount(slots.ravel(), places.ravel(), count + 1), np.bincount(slots.ravel())
+    return np.where((copies[slots] == 2) & (slots < count), sums[slots] - places, places).astype(
+        int
+    )

@@ -55,7 +55,7 @@ def minimize_norm(
         again = steps.least_norm(best.rows, eased).within(stalled)
         solution = merged(program, solution, stalled, session.solve(again))
     solved = solution.stops == "solved"
-    point = best.mixed(solution.values, solved).within_limits()
+    point = best.mixed(solution.values, solved | (solution.stops == "limit")).within_limits()
     # A solver may fall short by its tolerance; a little of `best` makes up for that.
     return point.mixed(best.values, point.shares(best, needed)), bool(solved.all())
 

@@ -8,9 +8,10 @@ from amopt.errors import Unknown
 from amopt.model.states import find_rows
 from amopt.programs import steps
 from amopt.programs.inequalities import Inequalities
-from amopt.programs.limits import Tolerance
+from amopt.programs.limits import Tolerance, limits_of
 from amopt.programs.point import Point
 from amopt.programs.program import Program
+from amopt.programs.twins import by_ends, opposite_pairs
 from amopt.solvers.session import Session
 from amopt.synthesis.result import Refuted
 from amopt.synthesis.search.member import find_member
@@ -56,6 +57,8 @@ class Prover:
     def _deletion(self, rows: Inequalities, proof: Inequalities, label: str) -> Inequalities:
         """Chinneck's deletion filter on one part's states or neurons, in shrinking blocks."""
         rows = rows.take(rows.part == proof.part[0])
+        if label == "state" and _is_circuit(proof):
+            return proof
         size = len(items := np.unique(getattr(proof, label)))
         while size > 1 and not self.session.budget.timed_out:
             size = (size + 1) // 2
@@ -66,6 +69,28 @@ class Prover:
                     proof = self.refute(rows.take(np.isin(getattr(rows, label), rest))) or proof
             items = np.unique(getattr(proof, label))
         return proof
+
+
+def _is_circuit(proof: Inequalities) -> bool:
+    """Whether one neuron's failing rows are minimal by their rank (Gleeson and Ryan, 1990).
+
+    If they have just one dependency and it uses them all, any fewer are independent. Weights of
+    either sign and any size then meet those.
+    """
+    variables, spec = proof.variables, proof.variables.problem.spec
+    is_limited = (
+        spec.min_margin
+        or spec.neuron_levels
+        or any(limits_of(variables, kind) for kind in (False, True))
+    )
+    if is_limited or np.ptp(proof.neuron) or len(proof) > proof.lengths[0] + 1:
+        return False
+    (matrix,), (own,), _ = proof.stacked(np.arange(len(proof))[None])
+    is_free = (variables.lower[own] < 0).all() and (variables.upper[own] > 0).all()
+    if not is_free or len(np.unique(own)) < len(own):
+        return False
+    left, sizes, _ = np.linalg.svd(matrix)
+    return bool((sizes > 1e-8).sum() == len(proof) - 1 and abs(left[:, -1]).min() > 1e-9)
 
 
 def limits_conflict(rows: Inequalities, session: Session) -> bool:
@@ -93,24 +118,15 @@ def twins(rows: Inequalities) -> Inequalities | None:
 
     It is the plainest conflict, so it is preferred to whichever one a solver happens to give.
     """
-    variables = rows.variables
     states = rows.states.clip(min=0).astype(np.uint8)
     same = find_rows(states, states)[rows.state]
-    # In this order, an upper end just before a lower one leaves no room between them.
-    ends = (rows.sign, rows.edge) if len(variables.spacings) else (rows.sign,)
     if (same != rows.state).any():  # plainer still: one state that must lead to two
-        order = np.lexsort((*ends, same, rows.neuron))
+        order = np.lexsort((*by_ends(rows), same, rows.neuron))
         cell = (rows.neuron * len(rows.states) + same)[order]
         for k in np.flatnonzero((np.diff(cell) == 0) & (np.diff(rows.sign[order]) > 0))[:1]:
             return rows.take(np.sort(order[k : k + 2]))
-    # Whole numbers keep the sums exact. A chance collision fails the proof that follows.
-    noise = np.random.default_rng(0).integers(1, 2**36, len(variables)).astype(float)
-    sums = rows.apply(noise * ((variables.lower < 0) & (variables.upper > 0)))
-    order = np.lexsort((*(ends if len(variables.spacings) else [sums]), abs(sums), rows.neuron))
-    a, b = order[:-1], order[1:]
-    clash = (rows.sign[a] < rows.sign[b]) | (not len(variables.spacings))
-    found = np.flatnonzero((rows.neuron[a] == rows.neuron[b]) & (sums[a] == -sums[b]) & clash)
-    return rows.take(np.sort([a[found[0]], b[found[0]]])) if len(found) else None
+    pairs = opposite_pairs(rows)
+    return rows.take(np.sort(pairs[0])) if len(pairs) else None
 
 
 def _size(rows: Inequalities) -> tuple[int, int]:

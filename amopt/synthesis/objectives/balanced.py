@@ -32,6 +32,8 @@ def balanced(problem: Problem, session: Session) -> Draft:
     draft = draft._replace(recall=rate)
     if rate.recall.value >= rate.ceiling.value - NEAR_LOOKUP:
         return draft
+    if not draft.network.connections:  # step 3 would have used any that the margin leaves room for
+        return draft
     if session.budget.exhausted:
         return draft._replace(notes=(*draft.notes, "`time_limit` left no work to train for recall"))
 
