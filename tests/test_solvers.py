@@ -101,7 +101,7 @@ def test_the_native_method_for_coupled_neurons_meets_the_oracle_alone(seed, monk
     options = {"symmetric": True, "self_feedback": "none", "max_bias": seed % 2}
     best = oracles.largest_margin(patterns, np.ones((24, 24)), (), options)
     reference = design(patterns, **options, objective="margin", solver="clarabel").network
-    monkeypatch.setattr(backend, "SMALL", 0)
+    monkeypatch.setattr(backend.coupled, "SMALL", 0)
     monkeypatch.delattr(backend, "highs")
     result = design(patterns, **options, objective="margin")
     assert best * (1 - 1e-4) <= result.margin <= best * (1 + 1e-9) <= result.bound * (1 + 2e-9)

@@ -100,7 +100,8 @@ class Problem:
         """Of these entries of `weights`, were they allowed. No hidden neuron hears itself."""
         lower, upper = weight_range(self.spec, rows, columns)
         is_own = self.is_hidden_loop(rows, columns)
-        return np.where(is_own, 0, lower), np.where(is_own, 0, upper)
+        lower[is_own] = upper[is_own] = 0
+        return lower, upper
 
     def is_hidden_loop(self, rows: Array, columns: Array) -> Array:
         return np.asarray((rows == columns) & (rows >= self.patterns.n))

@@ -34,7 +34,7 @@ def settled_table(given: Any, name: str, n: int, hidden: int = 0) -> Matrix:
 
 def weight_range(spec: Spec, rows: Array, columns: Array) -> tuple[Array, Array]:
     """The least and greatest value of these entries of `weights`, were they allowed to exist."""
-    lower, upper = np.full(len(rows), -spec.weight_bound), np.full(len(rows), spec.weight_bound)
+    lower, upper = (np.full(len(rows), side * spec.weight_bound) for side in (-1.0, 1.0))
     if spec.signs is not None and len(rows):
         signs = spec.signs[rows, columns] * (rows != columns)
         lower[signs > 0], upper[signs < 0] = 0, 0

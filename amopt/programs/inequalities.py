@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from amopt.model.task import Task
+from amopt.programs.arrays import least
 from amopt.programs.variables import Variables
 from amopt.runtime.budget import product_work, spend
 from amopt.runtime.threads import matmul
@@ -209,7 +210,7 @@ class Inequalities:
     def is_dense(self) -> bool:
         """Whether one dense product beats a sparse one; BLAS does some 20 terms for one."""
         s, entries = len(self.states), len(self.variables.variable)
-        return self.variables.n**2 * (40 + s) < 20 * entries * s or not s
+        return self.variables.n**2 * min(40 + s, 16 * s) < 20 * entries * s or not s
 
     @cached_property
     def work(self) -> float:
@@ -258,10 +259,3 @@ class Inequalities:
         shift = self.own - self.states[self.state, self.neuron]
         rows = np.flatnonzero((shift != 0) & (loop[self.neuron] >= 0))
         return rows, loop[self.neuron[rows]], shift[rows]
-
-
-def least(values: Array, part: Array, parts: int) -> Array:
-    """The least value in each part; infinity for a part with none."""
-    result = np.full(parts, np.inf)
-    np.minimum.at(result, part, values)
-    return result

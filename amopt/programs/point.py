@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from amopt.model.network import Network
-from amopt.programs.inequalities import Inequalities, least
+from amopt.programs.arrays import least
+from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits import Limit, limits_of
 from amopt.programs.variables import Variables
 from amopt.typedefs import Array
@@ -79,8 +80,17 @@ class Point:
 
     def mixed(self, other: Array, share: Array) -> "Point":
         """Each part moved that share of the way to other values."""
-        weight = share[self.part]
-        return self.at((1 - weight) * self.values + weight * other)
+        if not share.any():
+            return self
+        values, partly = (
+            np.where((share == 1)[self.part], other, self.values),
+            (share > 0) & (share < 1),
+        )
+        if partly.any():
+            at = partly[self.part]
+            weight = share[self.part[at]]
+            values[at] = (1 - weight) * values[at] + weight * other[at]
+        return self.at(values)
 
     def shares(self, interior: "Point", margin: float) -> Array:
         """How far each part must move towards `interior` to have that margin within the limits.
@@ -108,12 +118,12 @@ class Point:
     def scaled(self) -> "Point":
         """Each part scaled, up or down, until a variable meets its bound or a limit binds."""
         variables, values = self.variables, self.values
-        bound = np.where(values > 0, variables.upper, variables.lower)
-        room = np.divide(bound, values, out=np.full(len(values), np.inf), where=values != 0)
-        room[variables.is_hidden_loop] = np.inf
+        room = np.where(values > 0, variables.upper, variables.lower)
+        np.divide(room, values, out=room, where=values != 0)
+        room[(values == 0) | variables.is_hidden_loop] = np.inf
         factor = least(room, self.part, variables.parts)
-        scaled = values * np.where(np.isfinite(factor), factor, 1)[self.part]
-        return self.at(scaled.clip(variables.lower, variables.upper)).within_limits()
+        scaled = np.multiply(values, np.where(np.isfinite(factor), factor, 1)[self.part], out=room)
+        return self.at(scaled.clip(variables.lower, variables.upper, out=scaled)).within_limits()
 
     def scaled_to_bounds(self) -> "Point":
         """Step 4: each part scaled up where no limit forbids it. The fixed points stay."""
@@ -123,10 +133,9 @@ class Point:
     def snapped(self) -> "Point":
         """With the values that are within rounding of zero or a bound exactly there."""
         variables, values = self.variables, self.values.copy()
-        for anchor in (np.zeros(len(values)), variables.lower, variables.upper):
-            near = abs(values - anchor) < ZERO_MARGIN * self.margin
-            values[near] = anchor[near]
-        values = values.clip(variables.lower, variables.upper)
+        for anchor in (np.zeros(1), variables.lower, variables.upper):
+            np.copyto(values, anchor, where=abs(values - anchor) < ZERO_MARGIN * self.margin)
+        values.clip(variables.lower, variables.upper, out=values)
         return self.mixed(values, self.at(values).margins >= self.margin * (1 - ZERO_MARGIN / 10))
 
     def on(self, variables: Variables) -> "Point":

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from amopt.programs.arrays import least
 from amopt.programs.builder import Extension
-from amopt.programs.inequalities import Inequalities, least
+from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits import Limit, limits_of
 from amopt.programs.limits.base import NormRows
 from amopt.typedefs import Array
@@ -90,7 +91,8 @@ class Program:
         """
         y = np.where(np.isinf(self.price), duals.clip(min=0), 0.0)
         pull = self.rows.transposed(y)
-        gain = np.bincount(self.part, np.maximum(pull * self.lower, pull * self.upper), self.parts)
+        pull *= np.where(pull > 0, self.upper, self.lower)
+        gain = np.bincount(self.part, pull, self.parts)
         gain = gain - np.bincount(self.rows.part, y * self.row_lower, self.parts)
         total = np.bincount(self.rows.part, y, self.parts)
         return np.divide(gain, total, out=np.full(self.parts, np.inf), where=total > 0)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from amopt.programs.arrays import compact
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits import limits_of
 from amopt.programs.program import Program
@@ -16,7 +17,7 @@ SHORTFALL_PRICE = 20.0  # likewise, for a row of a softened program
 def unbounded(program: Program, reach: float = np.inf) -> Program:
     """Keep only the signs that the bounds impose. Whether patterns fit does not depend on scale."""
     lower, upper = np.where(program.lower < 0, -reach, 0), np.where(program.upper > 0, reach, 0)
-    return replace(program, lower=lower, upper=upper, limits=())
+    return replace(program, lower=compact(lower), upper=compact(upper), limits=())
 
 
 def with_integrality(program: Program) -> Program:
@@ -55,7 +56,7 @@ def least_norm(rows: Inequalities, margin: float) -> Program:
     """
     program = Program.over(rows.with_repairs(), "finding the smallest weights", margin=margin)
     price = np.where(np.arange(len(program.rows)) < len(rows), np.inf, REPAIR_PRICE)
-    return replace(program, price=price, curvature=2.0 * rows.variables.copies)
+    return replace(program, price=price, curvature=compact(2.0 * rows.variables.copies))
 
 
 def nearest(rows: Inequalities, values: Array, margin: float) -> Program:

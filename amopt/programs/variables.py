@@ -11,11 +11,13 @@ from scipy import sparse
 from amopt.model.network import Network
 from amopt.model.problem import Problem
 from amopt.model.ranges import Scale, no_value, scales
+from amopt.programs.arrays import compact, least
 from amopt.typedefs import Array, Matrix, Sparse
 
 # A neuron that uses only its two outer levels does best with no spacing. This share of the bound
 # on the weights costs it next to nothing, and is still far more than a field's rounding error.
 LEAST_SPACING = 1e-7
+CHUNK = 2**20  # entries whose ranges are looked up at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,34 +64,23 @@ class Variables:
         entries = sparse.hstack([problem.links + diagonal, bias, spacing], format="csr")
         entries.eliminate_zeros()
         entries.sort_indices()
-        neuron = np.repeat(np.arange(n), np.diff(entries.indptr))
-        source = entries.indices.astype(int)
-
-        keys = _ties(problem, neuron, source)
-        variable = (
-            np.arange(len(source)) if keys is None else np.unique(keys, return_inverse=True)[1]
-        )
-        size = variable.max(initial=-1) + 1
-        lower, upper = np.full(size, -np.inf), np.full(size, np.inf)
-        low, high = problem.weight_range(neuron, np.minimum(source, n - 1))
-        low[source == n], high[source == n] = -spec.bias_bound, spec.bias_bound
-        longest = max(np.diff(entries.indptr).max(), 1)
+        # A dense network has tens of millions of entries, so their arrays are kept few and narrow.
+        neuron = np.repeat(np.arange(n, dtype=np.int32), np.diff(entries.indptr))
+        source, longest = entries.indices, max(np.diff(entries.indptr).max(), 1)
+        lower, upper = problem.weight_range(neuron, np.minimum(source, n - 1))
+        lower[source == n], upper[source == n] = -spec.bias_bound, spec.bias_bound
         if spec.neuron_levels:
-            low[source > n] = LEAST_SPACING * spec.weight_bound / longest**0.5
-            high[source > n] = _widest_spacing(problem, longest) / longest**0.5
-        np.maximum.at(lower, variable, low)
-        np.minimum.at(upper, variable, high)
+            lower[source > n] = LEAST_SPACING * spec.weight_bound / longest**0.5
+            upper[source > n] = _widest_spacing(problem, longest) / longest**0.5
+        if (keys := _ties(problem, neuron, source)) is None:
+            variable: Array = np.arange(len(source), dtype=np.int32)
+        else:
+            variable = np.unique(keys, return_inverse=True)[1]
+            size = variable.max(initial=-1) + 1
+            lower, upper = -least(-lower, variable, size), least(upper, variable, size)
 
-        draft = cls(
-            problem,
-            neuron,
-            source,
-            variable,
-            lower,
-            upper,
-            min(spec.weight_bound, spec.l1_budget or np.inf),
-            float(longest**0.5),
-        )
+        unit = min(spec.weight_bound, spec.l1_budget or np.inf)
+        draft = cls(problem, neuron, source, variable, lower, upper, unit, float(longest**0.5))
         stuck = draft.is_hidden_loop.copy()
         if spec.fixed is not None:
             stuck |= draft._marked((source < n) & np.isfinite(spec.fixed[neuron, source % n]))
@@ -98,7 +89,7 @@ class Variables:
             lower[kind], upper[kind] = scale.above(lower[kind]), scale.below(upper[kind])
         for entry in np.flatnonzero((lower > upper)[variable])[:1]:
             raise no_value(neuron[entry], source[entry])
-        lower, upper = ((bound - draft.leak) / draft.unit for bound in (lower, upper))
+        lower, upper = (compact((bound - draft.leak) / unit) for bound in (lower, upper))
         return replace(draft, lower=lower, upper=upper).only((lower != 0) | (upper != 0))
 
     def __len__(self) -> int:
@@ -126,11 +117,22 @@ class Variables:
     @cached_property
     def copies(self) -> Array:
         """How many entries each variable stands for."""
+        if self.is_plain:
+            return np.broadcast_to(1, len(self))
         return np.bincount(self.variable, minlength=len(self))
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the variables are simply the entries, in their order."""
+        return len(self) == len(self.variable) and bool(
+            (self.variable[1:] > self.variable[:-1]).all()
+        )
 
     @cached_property
     def owner(self) -> Array:
         """For each variable, a neuron that it belongs to."""
+        if self.is_plain:
+            return self.neuron
         owner = np.zeros(len(self), int)
         owner[self.variable] = self.neuron
         return owner
@@ -169,7 +171,7 @@ class Variables:
     @cached_property
     def leak(self) -> Array:
         """What the hardware holds beyond each variable: T_ii = W_ii + 1."""
-        return self.problem.spec.leak * self.is_loop
+        return compact(self.problem.spec.leak * self.is_loop)
 
     @cached_property
     def scaled(self) -> list[tuple[Array, Scale]]:
@@ -183,6 +185,8 @@ class Variables:
         return values * self.unit + self.leak
 
     def _marked(self, entries: Array) -> Array:
+        if self.is_plain:
+            return entries
         marked = np.zeros(len(self), bool)
         marked[self.variable[entries]] = True
         return marked
@@ -202,7 +206,7 @@ class Variables:
     @cached_property
     def part_of(self) -> Array:
         """For each variable, its independent part."""
-        return self.part[self.owner]
+        return self.owner if self.parts == self.n else self.part[self.owner]
 
     @property
     def parts(self) -> int:
@@ -212,14 +216,14 @@ class Variables:
         """These variables without those that the mask `kept` leaves out."""
         if kept.all():
             return self
-        entries = kept[self.variable]
+        entries = kept if self.is_plain else kept[self.variable]
         return replace(
             self,
             neuron=self.neuron[entries],
             source=self.source[entries],
-            variable=(np.cumsum(kept) - 1)[self.variable[entries]],
-            lower=self.lower[kept],
-            upper=self.upper[kept],
+            variable=(np.cumsum(kept, dtype=self.variable.dtype) - 1)[self.variable[entries]],
+            lower=compact(self.lower[kept]),
+            upper=compact(self.upper[kept]),
         )
 
     def outside(self, links: Sparse) -> Array:
@@ -269,21 +273,30 @@ class Variables:
 
     def dense(self, values: Array) -> Array:
         """[W | b] in `unit`s, as an array."""
-        return np.append(values, 0).take(self.slots)
+        if not self.is_plain:
+            return np.append(values, values.dtype.type(0)).take(self.slots)
+        table = np.zeros(self.present.shape, values.dtype)
+        table[self.present] = values
+        return table
 
     def summed(self, table: Array) -> Array:
         """The transpose of `dense`: for each variable, the sum of its entries in a table."""
+        if self.is_plain:
+            return table[self.present]
         return np.bincount(self.slots.ravel(), table.ravel(), len(self) + 1)[:-1]
+
+    @cached_property
+    def present(self) -> Array:
+        """A mask of the entries of [W | b] that exist."""
+        present = np.zeros((self.n, self.width), bool)
+        present[self.neuron, self.source] = True
+        return present
 
     def means(self, entries: Array) -> Array:
         """For each variable, the mean of a number that each of its entries has."""
-        if len(self) == len(entries):
-            return entries.take(self._entry).astype(float)
+        if self.is_plain:
+            return entries.astype(float)
         return np.bincount(self.variable, entries, len(self)) / self.copies
-
-    @cached_property
-    def _entry(self) -> Array:
-        return np.argsort(self.variable, kind="stable")
 
     def nearest(self, table: Matrix) -> Array:
         """The values whose [W | b] is nearest to a table, whatever their bounds."""
@@ -303,7 +316,7 @@ class Variables:
     @cached_property
     def slots(self) -> Array:
         """[W | b] as a table of variables. Absent weights point one past the last variable."""
-        slots = np.full((self.n, self.width), len(self))
+        slots = np.full((self.n, self.width), len(self), self.variable.dtype)
         slots[self.neuron, self.source] = self.variable
         return slots
 
@@ -313,21 +326,31 @@ class Variables:
         for kind, scale in self.scaled if exact else ():
             near = kind & (abs(scale.nearest(held) - held) < 1e-9 * self.unit)
             held[near] = scale.nearest(held[near])
-        entries, n = held[self.variable], self.n
-        is_weight, is_bias = self.source < n, self.source == n
-        rows, columns = self.neuron[is_weight], self.source[is_weight]
-        weights = entries[is_weight].clip(*self.problem.weight_range(rows, columns))
-        plain = np.setdiff1d(np.arange(n), self.feedback)
-        where = np.append(rows, plain), np.append(columns, plain)
-        matrix = sparse.csr_array(
-            (np.append(weights, np.full(len(plain), spec.leak)), where), (n, n)
-        )
-        bias = np.bincount(self.neuron[is_bias], entries[is_bias], n)
         spacing = (self.spacing_unit * held[self.spacings]).clip(
             min=LEAST_SPACING * spec.weight_bound
         )
-        bias = bias.clip(-spec.bias_bound, spec.bias_bound)
-        return self.problem.network(matrix, bias, spacing if spec.neuron_levels else None)
+        entries, n = held if self.is_plain else held[self.variable], self.n
+        for first in range(0, len(entries), CHUNK):
+            own, rows, columns = (
+                array[first : first + CHUNK] for array in (entries, self.neuron, self.source)
+            )
+            is_weight = columns < n
+            own[is_weight] = own[is_weight].clip(
+                *self.problem.weight_range(rows[is_weight], columns[is_weight])
+            )
+        is_bias, plain = self.source == n, ~np.isin(np.arange(n), self.feedback)
+        bias = np.bincount(self.neuron[is_bias], entries[is_bias], n).clip(
+            -spec.bias_bound, spec.bias_bound
+        )
+        table = sparse.csr_array(
+            (entries, self.source, self.start.astype(self.source.dtype)), (n, self.width)
+        )
+        if 4 * table.nnz > n * n:
+            weights = table.toarray()[:, :n]
+            weights[plain, plain] = spec.leak
+        else:
+            weights = table[:, :n] + sparse.diags_array(spec.leak * plain)
+        return self.problem.network(weights, bias, spacing if spec.neuron_levels else None)
 
 
 def _widest_spacing(problem: Problem, terms: int) -> Array:

@@ -59,7 +59,9 @@ def merged(program: Program, first: Solution, parts: Array, second: Solution) ->
     """`first`, with the answers that `second` gives to `program.within(parts)`."""
     duals = first.duals.copy()
     duals[parts[program.rows.part]] = second.duals
-    values = np.where(parts[program.part], second.values, first.values)
+    values = (
+        second.values if parts.all() else np.where(parts[program.part], second.values, first.values)
+    )
     stops, proved = (np.where(parts, b, a) for a, b in zip(first[2:], second[2:], strict=True))
     return Solution(values, duals, stops, proved)
 

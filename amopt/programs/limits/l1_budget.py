@@ -3,8 +3,9 @@
 import numpy as np
 
 from amopt.model.ranges import SUM_TOLERANCE
+from amopt.programs.arrays import least
 from amopt.programs.builder import Builder
-from amopt.programs.inequalities import Inequalities, least
+from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits.base import Limit, NormRows
 from amopt.typedefs import Array, Sparse
 

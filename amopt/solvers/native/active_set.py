@@ -92,6 +92,6 @@ def largest_margin(matrix: Array, lower: Array, upper: Array) -> tuple[Array, Ar
     (height, width), cost = matrix.shape, np.append(np.zeros(matrix.shape[1]), -1)
     ends = np.r_[upper, np.full(height + 1, NONE)], np.r_[lower, -NONE, np.zeros(height)]
     x, _, _, info = daqp.solve(None, cost, np.c_[matrix, -np.ones(height)], *ends, primal_tol=1e-9)
-    spend(8e-5 + 2e-9 * width**2 * (height + width))
+    spend(8e-5 + 2e-9 * width**2 + info["iterations"] * 3e-10 * width * min(height, width))
     duals = np.nan_to_num(-info["lam"][width + 1 :], posinf=0).clip(min=0) + 1e-300
     return np.nan_to_num(x[:width]).clip(lower, upper), duals / duals.sum()

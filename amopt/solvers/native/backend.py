@@ -1,6 +1,7 @@
 """Which method gets which part of a program."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from amopt.runtime.budget import Budget
 from amopt.solvers import highs
 from amopt.solvers.contract import Solution, Solver, merged
 from amopt.solvers.native import coupled, newton, single
+from amopt.solvers.native.alike import once_each
 from amopt.solvers.native.first_order import first_order
 from amopt.typedefs import Array
 
@@ -24,11 +26,15 @@ def solve(program: Program, budget: Budget) -> Solution:
     if program.maximizes_margin and all(program.norm_rows):
         if not program.limits:
             solution = _on(tied, program, solution, budget, coupled.largest_margin)
-        solution = _on(todo & ~tied, program, solution, budget, single.largest_margin)
+        solution = _on(
+            todo & ~tied, program, solution, budget, partial(once_each, single.largest_margin)
+        )
     elif program.curvature.all() and newton.takes(program):
         if not program.limits:
             solution = _on(tied, program, solution, budget, coupled.least_norm)
-        solution = _on(todo & ~tied, program, solution, budget, single.least_norm)
+        solution = _on(
+            todo & ~tied, program, solution, budget, partial(once_each, single.least_norm)
+        )
     left = solution.stops == "limit"
     if program.curvature.all() and not program.limits and len(program.rows) > coupled.SMALL:
         left &= ~tied  # HiGHS would take minutes, and the caller can mend what is nearly there
@@ -43,7 +49,7 @@ def quick_values(program: Program, budget: Budget) -> Array:
     They recall much better than an LP's vertex. Parts left without a margin need a real solver.
     """
     rows = program.rows
-    method = first_order(replace(program, curvature=rows.variables.copies.astype(float)))
+    method = first_order(replace(program, curvature=rows.variables.copies))
     for _ in range(QUICK_ROUNDS):
         values = method.advance(QUICK_STEPS, budget, program.cost, program.row_lower)[0]
         short = rows.apply(values) < program.row_lower / 2

@@ -68,7 +68,7 @@ def largest_margin(program: Program, budget: Budget) -> Solution:
         keep(exact.values, exact.duals, exact.margin_bounds(program))
         is_worth_it = todo.sum() > max(batch, FEW * len(todo) * 30 / np.bincount(rows.part).max())
         if is_worth_it and np.isfinite(level()):
-            own, curvature = todo[rows.part], rows.variables.copies.astype(float)
+            own, curvature = todo[rows.part], rows.variables.copies
             smooth = replace(program.take(own), curvature=curvature, maximizes_margin=False)
             aim = smooth.row_lower + level() * (1 + 0.05 / effort)
             values, duals = roughly(replace(smooth, row_lower=aim), min(20 * effort, 200), budget)

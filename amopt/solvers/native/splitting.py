@@ -34,11 +34,11 @@ class Splitting:
         self.covered = np.flatnonzero(rows.own == rows.states[rows.state, rows.neuron])
         has_rows = np.bincount(rows.part, minlength=program.parts) > 0
         self.neurons = np.flatnonzero(has_rows[variables.part])
-        self.slots = variables.slots if has_rows.all() else variables.slots[self.neurons]
+        self.lines = slice(None) if has_rows.all() else self.neurons
+        self.size = len(self.neurons), variables.width
         self.tied = len(variables) < len(variables.variable)
-        self.mates = (
-            _mates(self.slots, len(variables)) if variables.copies.max(initial=1) == 2 else None
-        )
+        is_paired = self.tied and variables.copies.max() == 2
+        self.mates = _mates(variables.slots[self.lines], len(variables)) if is_paired else None
         used, state = np.unique(rows.state[self.covered], return_inverse=True)
         # A multilevel neuron's field may have two rows, so those get a layer for each end.
         self.has_spacings = len(variables.spacings) > 0
@@ -59,13 +59,11 @@ class Splitting:
         spend(
             3e-4
             + product_work(3 * states.size * min(states.shape))
-            + 2e-8 * (self.slots.size + len(rows))
+            + 2e-8 * (len(variables.variable) + len(rows))
         )
 
         self.curvature = (
-            1.0
-            if program.maximizes_margin
-            else float((program.curvature / variables.copies).mean())
+            1.0 if program.maximizes_margin else float(program.curvature[0] / variables.copies[0])
         )
         self.lower, self.upper = self._table(program.lower), self._table(program.upper)
         self.sign, self.price = (
@@ -73,7 +71,7 @@ class Splitting:
             self._by_cell(program.price / self.curvature),
         )
         self.level, self.margin = self._by_cell(program.row_lower), 0.0
-        self.target = np.zeros(self.slots.shape, self.type)
+        self.target = np.zeros(self.size, self.type)
         self.state: tuple[Array, Array] = (
             np.zeros_like(self.target),
             np.zeros(self.shape[1:], self.type),
@@ -113,7 +111,7 @@ class Splitting:
 
     def moves(self) -> tuple[Array, Array]:
         (old_weights, old_fields), weights = self.state, self._clip()
-        spend(product_work(self.type().itemsize * old_fields.size * self.slots.shape[1] / 3))
+        spend(product_work(self.type().itemsize * old_fields.size * self.size[1] / 3))
         move = weights - old_weights
         miss = matmul(weights + move, self.inputs)
         np.subtract(old_fields, miss, out=miss)
@@ -137,7 +135,7 @@ class Splitting:
         )
         if self.has_spacings:
             weights = np.column_stack([weights[:, :-1], self.spacing])
-        values = self._values(weights)
+        values = np.divide(self._sums(weights), program.rows.variables.copies, dtype=float)
         return values.clip(program.lower, program.upper, out=values), duals
 
     def restart(self) -> None:
@@ -175,7 +173,7 @@ class Splitting:
         if self.mates is not None:
             weights += weights.take(self.mates)
         elif self.tied:
-            weights = self._table(self._values(weights) * self.program.rows.variables.copies)
+            weights = self._table(self._sums(weights))
         self.clipped = np.minimum(
             np.maximum(weights, self.lower, out=weights), self.upper, out=weights
         )
@@ -234,8 +232,7 @@ class Splitting:
         self.penalty, self.most = penalty, self.price / (penalty * self.weight)
         total = penalty + (not self.program.maximizes_margin)
         if self.tied:
-            copies = self.program.rows.variables.copies
-            total = self._table(self._values(np.broadcast_to(total, self.slots.shape)) * copies)
+            total = self._table(self._sums(np.broadcast_to(total, self.size)))
             total[total == 0] = 1
         if self.mates is not None:
             total[self.mates == np.arange(total.size).reshape(total.shape)] *= 2
@@ -249,17 +246,15 @@ class Splitting:
         return squares[:, None]
 
     def _table(self, values: Array) -> Array:
-        table = np.zeros(len(values) + 1, self.type)
-        table[:-1] = values
-        return table.take(self.slots)
+        return self.program.rows.variables.dense(values.astype(self.type))[self.lines]
 
-    def _values(self, table: Array) -> Array:
-        copies = self.program.rows.variables.copies
-        if self.tied:
-            return np.bincount(self.slots.ravel(), table.ravel(), len(copies) + 1)[:-1] / copies
-        values = np.zeros(len(copies) + 1)
-        values[self.slots] = table
-        return values[:-1]
+    def _sums(self, table: Array) -> Array:
+        """For each variable, the sum of its copies."""
+        variables = self.program.rows.variables
+        if len(table) < variables.n:
+            own, table = table, np.zeros((variables.n, variables.width), self.type)
+            table[self.lines] = own
+        return variables.summed(table)
 
     def _by_cell(self, numbers: Array) -> Array:
         table = np.zeros(self.shape, self.type)

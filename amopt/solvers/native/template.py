@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from amopt.programs.arrays import ODD, hashed
 from amopt.programs.program import Program
 from amopt.runtime.budget import Budget, spend
 from amopt.solvers.contract import Solution
@@ -10,7 +11,6 @@ from amopt.typedefs import Array
 
 MOST_WEIGHTS, FEWEST_ROWS = 200, 1000
 NEAR = 1e-5
-ODD = np.uint64(0x9E3779B97F4A7C15)  # a multiplier that mixes bits well
 
 
 def suits(program: Program) -> bool:
@@ -90,14 +90,14 @@ def _distinct(program: Program, is_own: Array) -> tuple[Array, Array, Array]:
     column = np.zeros(len(variables), int)
     column[variables.variable] = variables.source
     terms = rows.apply(np.where(is_own, noise[len(variables) + column], noise[: len(variables)]))
-    keys = _hashed(terms, program.row_lower, program.price)
+    keys = hashed(terms, program.row_lower, program.price)
     kinds = np.zeros(variables.n, np.uint64)
     if is_own.any():
         np.add.at(kinds, rows.neuron, keys)
         np.add.at(
             kinds,
             variables.owner[is_own],
-            _hashed(program.cost, program.lower, program.upper, column * 1.0)[is_own],
+            hashed(program.cost, program.lower, program.upper, column)[is_own],
         )
     _, first, kind = np.unique(kinds, return_index=True, return_inverse=True)
     # Rows come by neuron, so the first copy of each is that of the first neuron of its kind.
@@ -105,11 +105,3 @@ def _distinct(program: Program, is_own: Array) -> tuple[Array, Array, Array]:
         keys + ODD * kinds[rows.neuron], return_index=True, return_counts=True
     )
     return kept, copies, first[kind]
-
-
-def _hashed(*columns: Array) -> Array:
-    keys = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        keys = (keys ^ (column + 0.0).view(np.uint64)) * ODD
-        keys ^= keys >> np.uint64(29)
-    return keys * ODD

@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from amopt.programs import steps
-from amopt.programs.inequalities import Inequalities, least
+from amopt.programs.arrays import least
+from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits.fan_in import FanInHull
 from amopt.programs.limits.l1_budget import L1Budget
 from amopt.programs.program import Program

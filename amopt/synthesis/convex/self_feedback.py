@@ -115,8 +115,8 @@ def _neuron_by_neuron(rows: Inequalities, optional: Array, values: Array, budget
         values[own] = (optional & (variables.upper > 0))[own]
         if (fails & ~mendable).any():
             budget = budget if proofs else budget.at_most(MORE_CONFLICTS)
-            own = np.flatnonzero(now[rows.part])
-            proofs.append(own[_proving(program.rows, fails & ~mendable, found.duals)])
+            at = np.flatnonzero(now[rows.part])
+            proofs.append(at[_proving(program.rows, fails & ~mendable, found.duals)])
         size = size if proofs and rows.lengths.max() * len(rows.states) > LARGE / 10 else 4 * size
     if proofs:
         raise Refuted(rows.take(np.sort(np.concatenate(proofs))))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amopt.programs.inequalities import least
+from amopt.programs.arrays import least
 from amopt.programs.tiles import Tiles
 from amopt.programs.variables import Variables
 from amopt.runtime.budget import product_work, spend

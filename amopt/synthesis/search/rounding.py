@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amopt.programs.inequalities import least
+from amopt.programs.arrays import least
 from amopt.programs.limits import Quantization
 from amopt.programs.point import ZERO_MARGIN, Point
 from amopt.programs.program import Program

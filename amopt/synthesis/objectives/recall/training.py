@@ -10,7 +10,7 @@ from amopt.dynamics import KINDS
 from amopt.dynamics.layers import RecurrentLayers, TwoLayers
 from amopt.dynamics.staircase import RecurrentStaircaseLayers, Staircase, StaircaseLayers
 from amopt.dynamics.surrogates import Surrogate
-from amopt.programs.inequalities import least
+from amopt.programs.arrays import least
 from amopt.programs.tiles import Tiles
 from amopt.programs.variables import Variables
 from amopt.synthesis.objectives.recall import basins
