@@ -10,7 +10,6 @@ from amopt.analysis import analyze as analyzing
 from amopt.analysis import recall as recalling
 from amopt.analysis import verify as verifying
 from amopt.analysis.robustness import Perturbation
-from amopt.analysis.sampling import affordable
 from amopt.errors import InputError
 from amopt.io.arrays import read_arrays
 from amopt.io.files import about, check_output, is_path, paths, replacing, suffix_of
@@ -373,9 +372,11 @@ def report(
 
     check_output(output, ".html", [network] if is_path(network) else [])
     opened = _network(network, Kind.take(options))
-    usual: AnalyzeKeywords = {"recall": True, "samples": affordable(opened, 1000)}
+    usual: AnalyzeKeywords = {"recall": True}
     if not {"weight_error", "stuck"} & options.keys():
         usual |= {"weight_error": (0.01, 0.02, 0.05, 0.1, 0.2, 0.4), "relative": True}
+    if limit := AnalyzeOptions.parse(time_limit=options.get("time_limit")).time_limit:
+        options["time_limit"] = limit / 2  # drawing takes the rest
     analysis = analyze(opened, **usual | options)
     text = page(analysis, Path(network).name if is_path(network) else "A network")
     with replacing(output, ".html") as file:

@@ -104,6 +104,7 @@ class AnalyzeKeywords(RunKeywords, total=False):
     flips: float | None
     exact: bool | None
     samples: int | None
+    time_limit: float | None
     recall: bool | None
     levels: Any
     weight_error: Any

@@ -1,7 +1,9 @@
 """Everything that is known about a network, with each figure marked as exact or sampled."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import product
 
 from amopt.analysis import robustness
@@ -10,13 +12,16 @@ from amopt.analysis.curves import RecallPoint, recall_curve, recall_point, repai
 from amopt.analysis.noise import Faults
 from amopt.analysis.recall import check_fits
 from amopt.analysis.robustness import Guarantee, Perturbation, YieldPoint
-from amopt.analysis.sampling import affordable
+from amopt.analysis.sampling import affordable, as_many
 from amopt.analysis.verify import Verification, kept, verify
 from amopt.model.network import Network
 from amopt.model.settings import AnalyzeOptions
 from amopt.model.shown import Shown
+from amopt.runtime.budget import Budget
 from amopt.runtime.threads import running
 from amopt.typedefs import Array
+
+USUAL_WORK = 3.0  # of all the samples, unless the user sets their number or a time limit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,25 +110,29 @@ def analyze(network: Network, options: AnalyzeOptions) -> Analysis:
             network, robustness.worst_case(network) if worst else change
         )
 
-    found = attractors(network, options)
-    samples = options.samples or affordable(network)
+    budget, samples = Budget.of(options.time_limit), options.samples or affordable(network)
+    budget = budget if options.time_limit or options.samples else budget.at_most(USUAL_WORK)
+    has_faults = bool(options.weight_error or options.stuck)
+    found = attractors(
+        network, options, budget.share(1 / (1 + options.measures_recall + has_faults))
+    )
     curve: tuple[RecallPoint, ...] = ()
     noise, level = options.settled(network.spec)
     if options.measures_recall:
         levels = options.levels or (None if options.flips is None else [level])
-        curve = recall_curve(network, levels, noise, samples, options)
+        job = partial(recall_curve, network, levels, noise, options=options)
+        curve = as_many(job, samples, budget.share(1 / (1 + has_faults)))
         level = levels[0] if levels and len(levels) == 1 else level
-    yields = []
-    pairs = product(options.weight_error or [0.0], options.stuck or [0.0])
-    for error, stuck in pairs if options.weight_error or options.stuck else ():
-        point = robustness.monte_carlo_yield(
-            network, error, options.relative, stuck, samples, options.seed
-        )
-        if curve:
-            faults = Faults(network, error, options.relative, stuck)
-            point = point._replace(
-                recall=recall_point(network, level, noise, samples, options, faults)
+
+    def yields(count: int) -> Iterator[YieldPoint]:
+        for error, stuck in product(options.weight_error or [0.0], options.stuck or [0.0]):
+            point = robustness.monte_carlo_yield(
+                network, error, options.relative, stuck, count, options.seed
             )
-        yields.append(point)
+            faults = Faults(network, error, options.relative, stuck)
+            rate = recall_point(network, level, noise, count, options, faults) if curve else None
+            yield point._replace(recall=rate)
+
+    points = as_many(lambda count: tuple(yields(count)), samples, budget) if has_faults else ()
     repairs = None if network.graded else repaired_flips(network)
-    return Analysis(verify(network), found, repairs, curve, tuple(yields), guarantee)
+    return Analysis(verify(network), found, repairs, curve, points, guarantee)

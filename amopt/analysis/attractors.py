@@ -7,10 +7,10 @@ import numpy as np
 
 from amopt.analysis import census as censuses
 from amopt.analysis import equilibria
-from amopt.analysis.counting import Counter, TooLarge, counter
+from amopt.analysis.counting import STATE_WORK, Counter, TooLarge, counter
 from amopt.analysis.recall import reached_patterns
-from amopt.analysis.sampling import Share, affordable
-from amopt.analysis.search import find_fixed_points
+from amopt.analysis.sampling import FEWEST_SAMPLES, Share, affordable, as_many
+from amopt.analysis.search import find_fixed_points, search_work
 from amopt.analysis.verify import followed, kept
 from amopt.dynamics.base import FIXED, Ending
 from amopt.errors import InputError
@@ -18,6 +18,7 @@ from amopt.model.network import Network
 from amopt.model.sequences import wanted_attractors
 from amopt.model.settings import AnalyzeOptions
 from amopt.model.states import any_states, decoded, distinct_rows, encoded
+from amopt.runtime.budget import Budget
 from amopt.runtime.progress import report
 from amopt.typedefs import Array
 from amopt.words import large
@@ -25,6 +26,7 @@ from amopt.words import large
 SURE_WIDTH = 34  # remembered neurons up to which a count runs to its end; 12×12 cells need 27
 TRIAL_WORK = 4e6  # partial states that a wider count may try; pruning often makes it enough
 USUAL_WORK = 1e9  # a few minutes; only an exact request goes further
+SEARCH_SHARE = 0.35  # the most that a search for fixed points takes of the work
 ALL_CORNERS = 12  # neurons up to which a graded network is run from every corner
 
 Method = Literal["census", "corners", "sample"]
@@ -72,9 +74,12 @@ class Attractors:
     census: censuses.Census | None = field(default=None, repr=False)
 
 
-def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
+def attractors(network: Network, options: AnalyzeOptions, budget: Budget) -> Attractors:
+    """The budget is for samples. It limits exact counts too if it comes from a time limit."""
+    counting = budget.work_left / 2 if options.time_limit and not options.exact else np.inf
     top = network.memories.top
     small = network.n <= censuses.most_neurons(network)
+    small = small and censuses.work_of(network) <= 2 * counting
     if small and not network.graded and options.exact is not False:
         census = censuses.census(network)
         sizes, held = census.basins, _held_cycles(network)
@@ -91,14 +96,20 @@ def attractors(network: Network, options: AnalyzeOptions) -> Attractors:
     listable = equilibria.diagonal_rules_out(network) or network.size <= equilibria.MAX_NEURONS
     rng = np.random.default_rng(options.seed)
     samples = options.samples or affordable(network)
-    fixed = _count(network, options.exact, samples, rng)
+    runs = np.clip(
+        SEARCH_SHARE * budget.work_left / search_work(network), FEWEST_SAMPLES, 4 * samples
+    )
+    fixed = _count(network, options.exact, counting / STATE_WORK, int(runs), rng)
 
     report("running random states")
     every = network.graded and network.n <= ALL_CORNERS and options.exact is not False
     on = any_states(rng.random((samples, network.n)), top)
     on = decoded(np.arange(2**network.n), network.n) if every else on
-    end = network.system.run(
-        network.system.gates.bipolar(on), options.model_copy(update={"update": None})
+    starts, settings = network.system.gates.bipolar(on), options.model_copy(update={"update": None})
+    end = as_many(
+        lambda count: network.system.run(starts[:count], settings),
+        len(on),
+        Budget() if every else budget,
     )
     reached = reached_patterns(network, end)
     elsewhere = Ending(*(column[reached < 0] for column in end))
@@ -133,14 +144,17 @@ def count_or_search(
         return Count(len(find_fixed_points(network, runs, rng)), False)
 
 
-def _count(network: Network, exact: bool | None, samples: int, rng: np.random.Generator) -> Count:
+def _count(
+    network: Network, exact: bool | None, most: float, runs: int, rng: np.random.Generator
+) -> Count:
+    """With at most that many partial states, and otherwise by a search with that many runs."""
     elimination = counter(network)
     if exact is False:
-        return count_or_search(elimination, network, 0, 4 * samples, rng)
+        return count_or_search(elimination, network, 0, runs, rng)
     sure = int(SURE_WIDTH / np.log2(network.memories.top + 1))
     work = TRIAL_WORK if elimination.width > sure else np.inf if exact else USUAL_WORK
     if not exact:
-        return count_or_search(elimination, network, work, 4 * samples, rng)
+        return count_or_search(elimination, network, min(work, most), runs, rng)
     try:
         return Count(elimination.count(work), True)
     except TooLarge:

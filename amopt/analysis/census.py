@@ -23,6 +23,7 @@ MAX_NEURONS = 30
 LISTED_UP_TO = 24  # bits of a state with hidden or multilevel neurons, where each takes a step
 MOST_LISTED = 2**22  # attractors; all are counted, however many
 COMPILE_ABOVE = 2**16  # states; a smaller census is over before numba has loaded
+STATE_WORK = 2e-8
 CHUNK = 2**22  # states between two progress reports
 LABELLED, ON_PATH, STATE = 1 << 31, 1 << 30, (1 << 30) - 1
 
@@ -105,7 +106,7 @@ def census(network: Network) -> Census:
     found = np.array([len(stored), 0])  # attractors, and cycles among them
     by_distance = np.zeros((len(stored), n + 1), np.int64)
     total = len(table)
-    spend(1e-3 + total * (2e-8 if total > COMPILE_ABOVE else 6e-6))
+    spend(1e-3 + total * (STATE_WORK if total > COMPILE_ABOVE else 6e-6))
     label = _compiled() if total > COMPILE_ABOVE else _label
     for start in range(0, total, CHUNK):
         report("following every state to its end", start, total)
@@ -116,6 +117,12 @@ def census(network: Network) -> Census:
     by_pattern = np.vstack([by_distance, np.zeros(n + 1, int)])[rows]
     listed = (array[: found[0]].copy() for array in (codes, lengths, sizes))
     return Census(network, int(found[0] - found[1]), int(found[1]), by_pattern, *listed)
+
+
+def work_of(network: Network) -> float:
+    """About what a census costs."""
+    stepping = 4e-9 * network.size * bool(network.hidden or network.neuron_levels)
+    return float((network.memories.top + 1) ** network.n * (STATE_WORK + 4 * stepping))
 
 
 def most_neurons(network: Network) -> int:

@@ -15,6 +15,7 @@ from amopt.runtime.progress import report
 from amopt.typedefs import Array, Noise
 
 PROBES_A_COPY = 20
+LIKELY = 8  # neurons that are tried first against the worst flips
 LEVELS = {
     "flips": (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4),
     "erasures": (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8),
@@ -114,17 +115,28 @@ def repaired_flips(network: Network) -> Array:
     """
     gates = network.system.gates
     columns, weights = padded_rows(gates.weights[:, : network.n])
-    radii, top = [], gates.top
-    for on, goal in zip(network.corners.on * 1.0, network.corners.goals, strict=True):
-        sums, level = gates.weights @ on + gates.offset, goal.clip(min=0)
-        moves = -weights * on[columns], weights * (top - on[columns])  # to either outer state
-        low, high = goal > 0, (goal != 0) & (goal < top)
-        margin = np.append(
-            (sums - gates.thresholds(level))[low], (gates.thresholds(level + 1) - sums)[high]
-        )
-        harm = np.vstack([-np.minimum(*moves)[low], np.maximum(*moves)[high]])
+    radii, top, largest = [], gates.top, gates.top * abs(weights).max(axis=1)
+
+    def radius(on: Array, neurons: Array, sides: Array, margins: Array) -> int:
+        own, heard = sides[:, None] * weights[neurons], on[columns[neurons]]
+        harm = np.maximum(own * heard, own * (heard - top))  # of a move to either outer state
         worst = np.cumsum(np.sort(harm, axis=1)[:, ::-1], axis=1)
-        breaks = (worst >= margin[:, None]).any(axis=0)
-        is_lost = not len(margin) or margin.min() <= 0
-        radii.append(-1 if is_lost else breaks.argmax() if breaks.any() else network.n)
+        breaks = (worst >= margins[:, None]).any(axis=0)
+        return int(breaks.argmax()) if breaks.any() else network.n
+
+    states, goals = network.corners.on * 1.0, network.corners.goals
+    for on, goal, sums in zip(states, goals, states @ gates.weights.T + gates.offset, strict=True):
+        is_high, neurons = np.nonzero([goal > 0, (goal != 0) & (goal < top)])
+        sides, level = 1.0 - 2 * is_high, goal.clip(min=0)
+        ends = np.array([gates.thresholds(level), gates.thresholds(level + 1)])
+        margins = sides * (sums[neurons] - ends[is_high, neurons])
+        if not len(margins) or margins.min() <= 0:
+            radii.append(-1)
+            continue
+        # No flip does more harm than the largest weight, so most neurons need no look.
+        fewest = margins / largest[neurons].clip(min=1e-30)
+        likely = np.argsort(fewest)[:LIKELY]
+        at = fewest <= radius(on, neurons[likely], sides[likely], margins[likely])
+        at[likely] = True
+        radii.append(radius(on, neurons[at], sides[at], margins[at]))
     return np.array(radii)

@@ -10,7 +10,7 @@ from amopt.errors import InputError
 from amopt.model.network import Network
 from amopt.model.patterns import Patterns
 from amopt.runtime.budget import spend
-from amopt.typedefs import CELL_NOISES, Array, Noise
+from amopt.typedefs import CELL_NOISES, Array, Noise, Sparse
 from amopt.words import listed
 
 
@@ -95,23 +95,29 @@ class Faults:
     def __init__(
         self, network: Network, error: float = 0.0, relative: bool = False, stuck: float = 0.0
     ):
-        self.network, self.weights, self.stuck = network, sparse.csr_array(network.weights), stuck
-        self.spread = error * (abs(self.weights.data) if relative else np.ones(1))
+        self.network, self.weights, self.stuck = network, network.sparse_weights, stuck
+        self.error, self.relative = error, relative
 
     def __bool__(self) -> bool:
-        return bool(self.spread.any() or self.stuck)
+        return bool(self.error or self.stuck)
 
-    def draw(self, copies: int, rng: np.random.Generator) -> Array:
-        """For each faulty copy, the values of those weights."""
-        values = np.tile(self.weights.data, (copies, 1))
-        spend(2e-8 * values.size)
-        if self.spread.any():
-            values += self.spread * rng.standard_normal(values.shape)
-        return values * (rng.random(values.shape) >= self.stuck) if self.stuck else values
+    def spread(self, weights: Sparse) -> Array:
+        return self.error * (abs(weights.data) if self.relative else np.ones(1))
+
+    def draw(self, weights: Sparse, copies: int, rng: np.random.Generator) -> Array:
+        """For each faulty copy, the values of some rows of the weights."""
+        shape = copies, weights.nnz
+        spend(2.5e-8 * copies * weights.nnz)
+        errors = (
+            self.spread(weights) * rng.standard_normal(shape) if self.error else np.zeros(shape)
+        )
+        errors += weights.data
+        return errors * (rng.random(shape) >= self.stuck) if self.stuck else errors
 
     def copy(self, rng: np.random.Generator) -> Network:
         spend(1e-3 + 2e-8 * self.weights.nnz)
         weights = sparse.csr_array(
-            (self.draw(1, rng)[0], self.weights.indices, self.weights.indptr), self.weights.shape
+            (self.draw(self.weights, 1, rng)[0], self.weights.indices, self.weights.indptr),
+            self.weights.shape,
         )
         return replace(self.network, weights=weights, patterns=self.network.memories)

@@ -13,8 +13,12 @@ from amopt.analysis.verify import verify
 from amopt.errors import InputError, blame
 from amopt.model.network import Network, neuron_values
 from amopt.model.patterns import numbers
+from amopt.runtime.budget import product_work, spend
 from amopt.runtime.progress import report
 from amopt.typedefs import Array, FilePath
+
+SAFE = 9.0  # standard deviations, beyond which an error has a chance of 1e-19
+BLOCK = 2**14  # weights of a copy that are drawn at a time
 
 
 class Perturbation(NamedTuple):
@@ -136,21 +140,46 @@ def monte_carlo_yield(
     if network.hidden:  # a copy may give a pattern another code
         good = sum(verify(faults.copy(rng)).stored for _ in range(trials))
         return YieldPoint(weight_error, relative, stuck, Share.of(good, trials))
-    weights = faults.weights
-    batch = max(1, 2**21 // (weights.nnz + network.patterns.size))
+    patterns, rounding = network.patterns.T.astype(float), network.system.rounding[:, None]
     low, high = ((end - network.bias).T for end in network.system.intervals(network.memories.goals))
-    good, rounding = 0, network.system.rounding[:, None]
-    for first in range(0, trials, batch):
-        report("building faulty copies", first, trials)
-        values = faults.draw(min(batch, trials - first), rng)
-        # The copies, one under the other, make one matrix.
-        ends = np.append(0, np.cumsum(np.tile(np.diff(weights.indptr), len(values))))
-        columns = np.tile(weights.indices, len(values))
-        copies = sparse.csr_array((values.ravel(), columns, ends), shape=(len(values) * n, n))
-        copies = copies.toarray() if 8 * weights.nnz > n * n else copies
-        fields = (copies @ network.patterns.T.astype(float)).reshape(len(values), n, -1)
-        good += ((fields > low + rounding) & (fields < high - rounding)).all(axis=(1, 2)).sum()
+    risk, good = _risk(faults, patterns), trials
+    # The likeliest to fail go first, and a copy that has failed needs no more neurons.
+    order, height = (
+        np.argsort(-risk, kind="stable")[: (risk > 1 / SAFE).sum()],
+        int(BLOCK * n / (faults.weights.nnz + 1)) + 1,
+    )
+    for first in range(0, len(order), height):
+        report("building faulty copies", first, len(order))
+        neurons, left, good = order[first : first + height], good, 0
+        weights, batch = (
+            faults.weights[neurons],
+            max(1, 2**21 // (BLOCK + len(neurons) * patterns.shape[1])),
+        )
+        for done in range(0, left, batch):
+            values = faults.draw(weights, min(batch, left - done), rng)
+            # The copies, one under the other, make one matrix.
+            ends = np.append(0, np.cumsum(np.tile(np.diff(weights.indptr), len(values))))
+            columns, shape = np.tile(weights.indices, len(values)), (len(values) * len(neurons), n)
+            copies = sparse.csr_array((values.ravel(), columns, ends), shape=shape)
+            copies = copies.toarray() if 8 * copies.nnz > shape[0] * n else copies
+            fields = (copies @ patterns).reshape(len(values), len(neurons), -1)
+            spend(
+                product_work(copies.size * patterns.shape[1], sparse.issparse(copies))
+                + 5e-9 * fields.size
+            )
+            inside = (fields > (low + rounding)[neurons]) & (fields < (high - rounding)[neurons])
+            good += int(inside.all(axis=(1, 2)).sum())
     return YieldPoint(weight_error, relative, stuck, Share.of(good, trials))
+
+
+def _risk(faults: Faults, patterns: Array) -> Array:
+    """Each neuron's deviation of its fields over their least margin; more if weights stick."""
+    network, squares = faults.network, faults.weights.copy()
+    squares.data = np.broadcast_to(faults.spread(faults.weights) ** 2, squares.nnz)
+    deviations = np.sqrt(squares @ (patterns**2).max(axis=1))
+    margins = network.signed_fields(network.patterns, network.memories.goals).min(axis=0)
+    margins -= network.system.rounding
+    return np.where(margins > 0, deviations / margins.clip(min=1e-100), np.inf) + bool(faults.stuck)
 
 
 def _arrays(network: Network, change: Perturbation) -> tuple[Any, Array, Array]:

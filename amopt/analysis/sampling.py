@@ -1,14 +1,18 @@
 """Sampled shares with their intervals."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from amopt.model.network import Network
+from amopt.runtime.budget import TICKS, Budget, work_done
 from amopt.typedefs import Array
 
-USUAL_SAMPLES = 2000
+USUAL_SAMPLES, FEWEST_SAMPLES = 2000, 20
 Z = 1.959964  # 95% of a normal distribution lies within this many standard deviations
+
+T = TypeVar("T")
 
 
 class Share(NamedTuple):
@@ -51,4 +55,18 @@ def affordable(network: Network, most: int = USUAL_SAMPLES, work: float = 2e8) -
     """How many runs to make, so that one step of them all takes about `work` multiplications."""
     weights = network.weights
     cost = weights.size * (1 if isinstance(weights, np.ndarray) else 10) + 100 * network.size
-    return int(np.clip(work / (cost * (5 if network.graded else 1)), min(20, most), most))
+    return int(
+        np.clip(work / (cost * (5 if network.graded else 1)), min(FEWEST_SAMPLES, most), most)
+    )
+
+
+def as_many(job: Callable[[int], T], most: int, budget: Budget) -> T:
+    """What a job gives for `most` samples, or as many as a short trial shows there is work for."""
+    count = most if np.isinf(budget.work_left) else min(most, FEWEST_SAMPLES)
+    while True:
+        started = work_done()
+        found = job(count)
+        more = int(min(most, count * budget.work_left * TICKS / max(work_done() - started, 1)))
+        if count == most or more < min(1.5 * count, most) or budget.timed_out:
+            return found
+        count = more

@@ -25,6 +25,11 @@ def find_fixed_points(network: Network, runs: int, rng: np.random.Generator) -> 
     return distinct_rows(np.concatenate(found))
 
 
+def search_work(network: Network) -> float:
+    """About the cost of each run."""
+    return network.system.run_work * 5 * STEPS / network.system.usual_steps
+
+
 def _starts(patterns: Array, top: int, runs: int, rng: np.random.Generator) -> Array:
     """Spurious states lie at complements, at mixtures, near patterns, and anywhere."""
     each, n = -(-runs // 4), patterns.shape[1]

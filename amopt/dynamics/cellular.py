@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,8 +20,10 @@ HORIZON = 200.0  # in time constants of the slowest neuron
 TRANSIENT = 10.0  # time constants after which it is worth looking for cycles
 AT_REST = 1e-7  # a speed, relative to the neuron's decay
 
-# From states and their velocities to the states' next move, and the time that it takes.
-Integrator = Callable[[Array, Array], tuple[Array, float]]
+FOLLOWING = 0.25  # the most that a step may be of a mode's time constant, or change an output
+
+# From states and their velocities to the states' next move, and the time that it takes each.
+Integrator = Callable[[Array, Array], tuple[Array, Any]]
 
 
 class Cellular(Dynamics):
@@ -72,9 +74,29 @@ class Cellular(Dynamics):
             return Ending(*map(np.concatenate, zip(*ends, strict=True)))
         if (options.step or 0) * self.decay.max() > 1:
             raise InputError(f"a `step` over {1 / self.decay.max():g} is unstable for this network")
-        # The paper's Euler step, or one short enough to follow the fastest mode closely.
-        step = options.step or min(PAPER_STEP, 0.25 / self.stiffness)
+        if not options.step and PAPER_STEP * self.stiffness > FOLLOWING:
+            return self._follow(start, free, self._stiff_euler, options, watch)
+        step = options.step or PAPER_STEP
         return self._follow(start, free, lambda _, speed: (step * speed, step), options, watch)
+
+    def _stiff_euler(self, x: Array, speed: Array) -> tuple[Array, Array]:
+        """Euler steps that are short enough for the fastest mode, and longer where it is idle.
+
+        Only unsaturated neurons feed back. While they are few, a run may stride on until some
+        output is about to change.
+        """
+        spend(3e-5 + 8e-9 * x.size)
+        beyond = abs(x) - 1
+        is_active = beyond < 0
+        stiffness = np.maximum(self._largest * is_active.sum(axis=1), 2 * self.decay.max())
+        haste = abs(speed) * (is_active | (x * speed < 0)) / (beyond.clip(min=0) + FOLLOWING)
+        pace = np.maximum(stiffness / FOLLOWING, haste.max(axis=1))
+        steps = 1 / pace.clip(1 / PAPER_STEP, self.stiffness / FOLLOWING)
+        return steps[:, None] * speed, steps
+
+    @cached_property
+    def _largest(self) -> float:
+        return float(abs(self.linear).max())
 
     def _runge_kutta(self, start: Array, free: Array) -> Integrator:
         """SciPy's 5(4) pair with error control, for one run."""
@@ -97,11 +119,13 @@ class Cellular(Dynamics):
     ) -> Ending:
         """Follow each row until its output can no longer change, or it repeats."""
         end = Ending.before(x, 0)
-        running, anchor, reach = np.arange(len(x)), x, np.zeros(len(x))
-        count, time, anchored, anchor_at = 0, 0.0, 0.0, TRANSIENT
+        running, anchor, count = np.arange(len(x)), x.copy(), 0
+        # For each run: its time, when it last dropped an anchor, when it next will, and how far
+        # it has been from that one.
+        clocks = np.tile([[0.0], [0.0], [TRANSIENT], [0.0]], len(x))
         while True:
             spend(4e-5 + 1e-8 * x.size)
-            output = x.clip(-1, 1)
+            (time, anchored, anchor_at, reach), output = clocks, x.clip(-1, 1)
             speed = self.fields(output)
             # A saturated neuron whose own equilibrium lies on the same side stays saturated, so a
             # run ends long before x itself comes to rest.
@@ -109,27 +133,40 @@ class Cellular(Dynamics):
             speed -= self.decay * x
             speed *= free
             fixed = stopped = (settled | (abs(speed) <= AT_REST * self.decay)).all(axis=1)
-            last = count == options.max_steps if options.max_steps else time >= HORIZON
-            if not (last or fixed.all()):
+            last = (
+                np.full(len(x), count == options.max_steps)
+                if options.max_steps
+                else time >= HORIZON
+            )
+            if not (last | fixed).all():
                 move, step = advance(x, speed)
-                if time >= anchor_at:
-                    anchor, reach, anchored, anchor_at = x, np.zeros(len(x)), time, 2 * anchor_at
-                elif anchor_at > TRANSIENT:
-                    distance = _distance_to_step(anchor, x, move)
-                    reach = np.maximum(reach, distance)
-                    stopped = fixed | (distance < 1e-3 * reach)
-            if last or stopped.any():
-                done = slice(None) if last else stopped
+                if len(late := np.flatnonzero(anchor_at > TRANSIENT)):
+                    distance, stopped = (
+                        _distance_to_step(anchor[late], x[late], move[late]),
+                        fixed.copy(),
+                    )
+                    reach[late] = np.maximum(reach[late], distance)
+                    stopped[late] |= distance < 1e-3 * reach[late]
+            if (done := last | stopped).any():
                 end.states[running[done]], end.steps[running[done]] = x[done], count
                 end.kind[running[stopped]] = np.where(fixed[stopped], FIXED, CYCLE)
-                end.period[running[stopped & ~fixed]] = (time - anchored) / self.decay.min()
-                if last or stopped.all():
+                end.period[running[stopped & ~fixed]] = (time - anchored)[
+                    stopped & ~fixed
+                ] / self.decay.min()
+                if done.all():
                     return end
-                running, reach, free = running[~stopped], reach[~stopped], free[~stopped]
-                x, move, anchor = x[~stopped], move[~stopped], anchor[~stopped]
-            x, count, time = x + move, count + 1, time + step * self.decay.min()
+                step = np.broadcast_to(step, len(x))[~done]
+                running, free, x, move, anchor = (
+                    a[~done] for a in (running, free, x, move, anchor)
+                )
+                time, anchored, anchor_at, reach = clocks = clocks[:, ~done]
+            if (due := time >= anchor_at).any():
+                anchor[due], anchored[due], reach[due] = x[due], time[due], 0
+                anchor_at[due] *= 2
+            x, count = x + move, count + 1
+            time += step * self.decay.min()
             if watch:
-                watch(step, x[:, : self.n])
+                watch(float(np.max(step)), x[:, : self.n])
 
 
 def _distance_to_step(point: Array, x: Array, move: Array) -> Array:

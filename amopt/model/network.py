@@ -16,7 +16,7 @@ from amopt.model.patterns import Patterns, numbers
 from amopt.model.shown import Shown
 from amopt.model.spec import Kind, Spec
 from amopt.model.states import as_goals, find_rows
-from amopt.typedefs import Array, DynamicsName, FilePath, Matrix, Shape, States, Tie
+from amopt.typedefs import Array, DynamicsName, FilePath, Matrix, Shape, Sparse, States, Tie
 
 if TYPE_CHECKING:
     from amopt.analysis.recall import Recall, Trajectory
@@ -120,6 +120,10 @@ class Network(Shown):
         if not self.hidden:
             return patterns
         return patterns.lengthened(self.system.gates.with_codes(patterns.on)[:, self.n :])
+
+    @cached_property
+    def sparse_weights(self) -> Sparse:
+        return sparse.csr_array(self.weights)
 
     @property
     def graded(self) -> bool:

@@ -120,7 +120,13 @@ class AnalyzeOptions(RecallOptions, DamageOptions):
         None, "", "insist on an exact count, or only sample (default: exact where affordable)"
     )
     samples: int | None = option(
-        None, "N", "runs or trials behind a sampled figure (default: 2000; fewer if large)", ge=1
+        None, "N", "runs or trials behind a sampled figure (default: 2000; fewer if slow)", ge=1
+    )
+    time_limit: float | None = option(
+        None,
+        "SECONDS",
+        "take as many samples, and such exact counts, as fit in about this time",
+        gt=0,
     )
     recall: bool = option(False, "", "add the curve of recall against noise")
     levels: Amounts | None = option(

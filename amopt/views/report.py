@@ -83,5 +83,5 @@ def _spec(network: Network) -> list[tuple[str, str]]:
 def _png(draw: Callable[[Any], Any], width: float, height: float) -> str:
     figure, file = Figure((width, height), layout="constrained"), io.BytesIO()
     draw(figure.subplots())
-    figure.savefig(file, format="png", dpi=150, metadata={"Software": None})
+    figure.savefig(file, format="png", dpi=125, metadata={"Software": None})
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

@@ -20,6 +20,7 @@ from amopt.views.design import damage
 from amopt.views.plot.style import COLOURS, axes, framed, literal
 
 MOST_TILES = 60
+MOST_BARS = 128
 MOST_NAMES = 40  # along an axis
 MOST_PIXELS = 512  # along a side of a picture of weights
 
@@ -60,11 +61,13 @@ def margins(network: Network | FilePath, ax: Any = None) -> Any:
     network = Network.of(network)
     ax, least = axes(ax, (5.2, 4.2)), verify(network).margins.min(axis=0)
     if network.hidden or not network.shape:
-        ax.bar(range(network.n), least[: network.n], color=COLOURS[0], label="visible")
+        neurons = np.split(np.arange(network.size), [network.n] * bool(network.hidden))
+        for own, colour, label in zip(neurons, COLOURS, ("visible", "hidden"), strict=False):
+            if network.size <= MOST_BARS:
+                ax.bar(own, least[own], color=colour, label=label)
+            else:
+                ax.fill_between(own, least[own], step="mid", color=colour, label=label, linewidth=0)
         if network.hidden:
-            ax.bar(
-                range(network.n, network.size), least[network.n :], color=COLOURS[1], label="hidden"
-            )
             ax.legend()
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         return _named(framed(ax, "neuron", "margin"), network.corners.names, "x")
@@ -198,11 +201,12 @@ def _tiles(levels: Array, shape: Shape, labels: Sequence[str], ax: Any) -> Any:
 
 def _reduced(matrix: Any) -> Array:
     entries, n = sparse.coo_array(matrix), matrix.shape[0]
-    side, order = min(n, MOST_PIXELS), np.argsort(abs(entries.data), kind="stable")
-    table = np.zeros((side, side))
-    rows, columns = (at[order].astype(int) * side // n for at in (entries.row, entries.col))
-    table[rows, columns] = entries.data[order]
-    return table
+    side = min(n, MOST_PIXELS)
+    rows, columns = (at.astype(int) * side // n for at in (entries.row, entries.col))
+    highest, lowest = np.zeros((2, side * side))
+    np.maximum.at(highest, rows * side + columns, entries.data)
+    np.minimum.at(lowest, rows * side + columns, entries.data)
+    return np.where(highest >= -lowest, highest, lowest).reshape(side, side)
 
 
 def _whole_ticks(ax: Any, x: str, y: str) -> Any:
