@@ -4,12 +4,13 @@ A state is a whole number whose digit i is neuron i. One array of 32-bit numbers
 state's successor, and then its attractor: 4 GB at 30 neurons.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache, partial
 
 import numpy as np
 
+from amopt.analysis import kernels
 from amopt.dynamics.gates import Gates, Staircases
 from amopt.errors import InputError
 from amopt.model.network import Network
@@ -23,9 +24,9 @@ MAX_NEURONS = 30
 LISTED_UP_TO = 24  # bits of a state with hidden or multilevel neurons, where each takes a step
 MOST_LISTED = 2**22  # attractors; all are counted, however many
 COMPILE_ABOVE = 2**16  # states; a smaller census is over before numba has loaded
-STATE_WORK = 2e-8
-CHUNK = 2**22  # states between two progress reports
-LABELLED, ON_PATH, STATE = 1 << 31, 1 << 30, (1 << 30) - 1
+STATE_WORK = 1.5e-8
+CHUNK = 2**21  # states between two progress reports
+PIECE = 2**15  # states whose ends fit the cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -99,24 +100,77 @@ def census(network: Network) -> Census:
     patterns = encoded(network.memories.on, base - 1)
     stored = np.unique(patterns[table[patterns] == patterns])
 
-    # The stored patterns are the first attractors, so that a label tells whether it is one.
-    codes, lengths, sizes = np.zeros((3, max(min(MOST_LISTED, len(table)), len(stored))), np.int64)
-    codes[: len(stored)], lengths[: len(stored)] = stored, 1
-    table[stored] = LABELLED | np.arange(len(stored))
-    found = np.array([len(stored), 0])  # attractors, and cycles among them
-    by_distance = np.zeros((len(stored), n + 1), np.int64)
-    total = len(table)
-    spend(1e-3 + total * (STATE_WORK if total > COMPILE_ABOVE else 6e-6))
-    label = _compiled() if total > COMPILE_ABOVE else _label
-    for start in range(0, total, CHUNK):
-        report("following every state to its end", start, total)
-        stop = min(start + CHUNK, total)
-        label(table, base, start, stop, found, codes, lengths, sizes, by_distance)
-
+    spend(1e-3 + len(table) * (STATE_WORK if len(table) > COMPILE_ABOVE else 6e-6))
+    (attractors, cycles), codes, lengths = _label(table, stored)
+    sizes, by_distance = _tally(table, base, stored, len(codes))
     rows = np.where(np.isin(patterns, stored), np.searchsorted(stored, patterns), -1)
-    by_pattern = np.vstack([by_distance, np.zeros(n + 1, int)])[rows]
-    listed = (array[: found[0]].copy() for array in (codes, lengths, sizes))
-    return Census(network, int(found[0] - found[1]), int(found[1]), by_pattern, *listed)
+    return Census(
+        network, attractors - cycles, cycles, by_distance[rows, : n + 1], codes, lengths, sizes
+    )
+
+
+def _label(table: Array, stored: Array) -> tuple[list[int], Array, Array]:
+    """Give each state that is a successor its attractor's number; the `stored` ones come first.
+
+    Returns how many attractors and cycles there are, and each attractor's state and length.
+    """
+    starts, run = range(0, len(table), CHUNK), _runner(table)
+
+    def marked(pieces: Iterable[Array]) -> Array:
+        bits = np.zeros(-(-len(table) // 8), np.uint8)
+        for states in pieces:
+            run(kernels.mark)(states, bits)
+        return bits
+
+    def members(bits: Array, start: int) -> Array:
+        own = np.unpackbits(bits[start // 8 : (start + CHUNK) // 8], bitorder="little")
+        return start + np.flatnonzero(own.view(bool))
+
+    def copy_labels(start: int) -> None:
+        run(kernels.look_up)(table, entries := table[own := successors_in(start)])
+        table[own] = entries
+
+    halves = starts[::2], starts[1::2]
+    image = np.bitwise_or(
+        *on_threads(marked, ((table[k : k + CHUNK] for k in own) for own in halves))
+    )
+    successors_in = lru_cache(maxsize=16)(partial(members, image))
+    inner = np.bitwise_or(
+        *on_threads(marked, ((table[successors_in(k)] for k in own) for own in halves))
+    )
+    codes, lengths = np.zeros((2, max(min(MOST_LISTED, len(table)), len(stored))), np.int64)
+    codes[: len(stored)], lengths[: len(stored)], found = stored, 1, np.array([len(stored), 0])
+    table[stored] = kernels.LABELLED | np.arange(len(stored))
+    for start in starts:
+        report("following every state to its end", start, len(table))
+        run(kernels.label)(table, members(inner, start), found, codes, lengths)
+    list(on_threads(copy_labels, starts))
+    return found.tolist(), codes[: found[0]].copy(), lengths[: found[0]].copy()
+
+
+def _tally(table: Array, base: int, stored: Array, listed: int) -> tuple[Array, Array]:
+    """The listed attractors' basins; and the stored ones' by distance, with a last row of zeros."""
+    run, ends = _runner(table), np.append(stored, 0).astype(np.uint32)
+
+    def tallied(starts: range) -> Array:
+        counts = np.zeros(31 * len(stored) + listed + 1, np.int64)
+        for start in starts:
+            run(kernels.look_up)(table, labels := table[start : start + PIECE].copy())
+            run(kernels.tally)(labels, start, base, ends, counts)
+        return counts
+
+    shares = [range(k, min(k + CHUNK, len(table)), PIECE) for k in range(0, len(table), CHUNK)]
+    counts = tallied(range(0))
+    for done, more in enumerate(on_threads(tallied, shares)):
+        report("adding up the basins", done, len(shares))
+        counts += more
+    by_distance = counts[: 32 * len(stored)].reshape(-1, 32)
+    sizes = np.append(by_distance.sum(axis=1), counts[by_distance.size : -1])
+    return sizes, np.pad(by_distance, ((0, 1), (0, 0)))
+
+
+def _runner(table: Array) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return kernels.compiled if len(table) > COMPILE_ABOVE else lambda kernel: kernel
 
 
 def work_of(network: Network) -> float:
@@ -138,8 +192,8 @@ def successors(gates: Gates) -> Array:
     each of the n · 2ⁿ decisions into one comparison of 16-bit numbers, with no arithmetic.
     """
     n = gates.n
-    low = min(n, 13)
-    if len(gates.offset) > n or isinstance(gates, Staircases):
+    low = 11
+    if 2**n <= COMPILE_ABOVE or len(gates.offset) > n or isinstance(gates, Staircases):
         base = gates.top + 1
         piece = base ** min(n, int(10 / np.log2(base)))  # stays in the cache
         table = np.arange(base**n, dtype=np.uint32).reshape(-1, piece)
@@ -154,77 +208,17 @@ def successors(gates: Gates) -> Array:
     high_sums = (
         decoded(np.arange(2 ** (n - low)), n - low) @ gates.weights[:, low:].T + gates.offset
     )
-    rank, needed = np.zeros((2**low, 32), np.int16), np.ones((len(high_sums), 32), np.int16)
+    ranks, needed = np.zeros((n, 2**low), np.int16), np.zeros((len(high_sums), n), np.int16)
     for i in range(n):
-        levels, rank[:, i] = np.unique(low_sums[:, i], return_inverse=True)
+        levels, ranks[i] = np.unique(low_sums[:, i], return_inverse=True)
         needed[:, i] = np.searchsorted(levels, -high_sums[:, i], side="right")
-    table = np.empty((len(high_sums), 2**low), np.uint32)
-    wide = min(2**low, 256)  # NumPy's inner loop is fast only on long rows
-    rank = rank.reshape(-1, 32 * wide)
-
-    def fill(highs: range) -> None:
-        for high in highs:
-            on = rank >= np.tile(needed[high], wide)
-            table[high] = np.packbits(on, bitorder="little").view("<u4")
-
-    rows = range(len(table))
-    for done, _ in enumerate(on_threads(fill, (rows[k : k + 64] for k in rows[::64]))):
-        report("finding every state's successor", 64 * done, len(rows))
+    table, compare = (
+        np.empty((len(high_sums), 2**low), np.uint32),
+        kernels.compiled(kernels.compare),
+    )
+    pieces = [slice(k, k + (CHUNK >> low)) for k in range(0, len(table), CHUNK >> low)]
+    for done, _ in enumerate(
+        on_threads(lambda own: compare(table[own], ranks, needed[own]), pieces)
+    ):
+        report("finding every state's successor", done, len(pieces))
     return table.ravel()
-
-
-def _label(
-    table: Array,
-    base: int,
-    start: int,
-    stop: int,
-    found: Array,
-    codes: Array,
-    lengths: Array,
-    sizes: Array,
-    by_distance: Array,
-) -> None:
-    """Replace successors by attractors' numbers, in place, and tally the basins."""
-    for state in range(start, stop):
-        end = state
-        while table[end] < ON_PATH:
-            table[end] |= ON_PATH
-            end = int(table[end] & STATE)
-        if table[end] < LABELLED:  # the path ran into itself
-            attractor, length, at = found[0], 1, int(table[end] & STATE)
-            while at != end:
-                length, at = length + 1, int(table[at] & STATE)
-            found[0] += 1
-            found[1] += length > 1
-            if attractor < len(codes):
-                codes[attractor], lengths[attractor] = end, length
-        else:
-            attractor = int(table[end] & STATE)
-        at = state
-        while table[at] < LABELLED:
-            following = int(table[at] & STATE)
-            table[at] = LABELLED | attractor
-            at = following
-        if attractor < len(sizes):
-            sizes[attractor] += 1
-        if attractor < len(by_distance):
-            distance, ours, theirs = 0, state, codes[attractor]
-            if base == 2:
-                ours ^= theirs
-                while ours:
-                    distance, ours = distance + 1, ours & (ours - 1)
-            else:
-                while ours != theirs:
-                    distance += ours % base != theirs % base
-                    ours, theirs = ours // base, theirs // base
-            by_distance[attractor, distance] += 1
-
-
-@cache
-def _compiled() -> Callable[..., None]:
-    import numba
-
-    try:
-        return numba.njit(nogil=True, cache=True)(_label)
-    except RuntimeError:  # there is no folder in which to keep the compiled code
-        return numba.njit(nogil=True)(_label)
