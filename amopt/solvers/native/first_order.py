@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Protocol
 
+from amopt.programs.limits.l1_budget import L1Budget
 from amopt.programs.program import Program
 from amopt.runtime.budget import Budget
 from amopt.solvers.native.ascent import ascend
@@ -40,9 +41,13 @@ class Ascent:
 
 
 def splits(program: Program) -> bool:
-    """Splitting works on the whole table [W | b], and reads no limits."""
-    rows = program.rows
-    return bool(rows.is_dense and len(rows) and len(program.lower) and not any(program.norm_rows))
+    """Splitting works on the whole table [W | b]. Of the limits, it knows only a lone L1 budget."""
+    rows, known = (
+        program.rows,
+        [x for x, own in zip(program.limits, program.norm_rows, strict=True) if own],
+    )
+    is_budget = len(known) == 1 and isinstance(known[0], L1Budget) and rows.variables.is_plain
+    return bool(rows.is_dense and len(rows) and len(program.lower) and (is_budget or not known))
 
 
 def first_order(program: Program, tracks: bool = False) -> FirstOrder:

@@ -100,7 +100,7 @@ def least_norm(program: Program, budget: Budget) -> Solution:
     def errors() -> Array:
         return residuals(own, program.row_lower - rows.apply(values), program.price)
 
-    if program.gap >= ROUGH_ENOUGH and splits(program):
+    if program.gap >= ROUGH_ENOUGH and splits(program) and not program.limits:
         todo = np.bincount(rows.part, errors() > program.gap * scale, program.parts) > 0
     has_soft = np.bincount(rows.part, is_soft, program.parts) > 0
     # Newton's method on the duals pays for the cube of the rows, and soft ones cannot be left out.

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from amopt.programs.limits.l1_budget import L1Budget
 from amopt.programs.program import Program
 from amopt.runtime.budget import Budget, product_work, spend
 from amopt.runtime.threads import matmul
 from amopt.solvers.native.halpern import rebalancing
+from amopt.solvers.native.shrinkage import Shrinkage
 from amopt.typedefs import Array
 
 RELAXATION = 1.7
@@ -77,6 +79,13 @@ class Splitting:
             np.zeros(self.shape[1:], self.type),
         )
         self.has_target, self.anchor = False, [np.zeros(1, self.type)] * 4
+        self.shrinkage = None
+        for limit in (limit for limit in program.limits if isinstance(limit, L1Budget)):
+            prices, taxes = (
+                self._table(limit.prices.sum(axis=0)),
+                np.zeros((len(self.neurons), 1), self.type),
+            )
+            self.shrinkage = Shrinkage(prices, self.lower, self.upper, limit.most, taxes)
         if self.has_spacings:
             self.terms = self.sign * self._by_cell(rows.spacing_terms)
             self.spacing: Array = np.zeros(len(self.neurons), self.type)
@@ -133,6 +142,10 @@ class Splitting:
         duals[self.covered] = (
             self.curvature * self.weight * (self.penalty * self.push).take(self.cells)
         )
+        if self.shrinkage:
+            taxes = np.zeros(program.rows.variables.n)
+            taxes[self.lines] = self.curvature * (self.shrinkage.taxes / self.doubt)[:, 0]
+            duals = np.append(duals, taxes)
         if self.has_spacings:
             weights = np.column_stack([weights[:, :-1], self.spacing])
         values = np.divide(self._sums(weights), program.rows.variables.copies, dtype=float)
@@ -174,6 +187,7 @@ class Splitting:
             weights += weights.take(self.mates)
         elif self.tied:
             weights = self._table(self._sums(weights))
+        weights = self.shrinkage(weights) if self.shrinkage else weights
         self.clipped = np.minimum(
             np.maximum(weights, self.lower, out=weights), self.upper, out=weights
         )

@@ -28,6 +28,8 @@ def balanced(problem: Problem, session: Session) -> Draft:
     spec, variables, started = problem.spec, Variables.of(problem), work_done()
     plain = margin_design(first_network(variables, session), session.share(0.5))
     spent, draft = (work_done() - started) / TICKS, plain.draft()
+    if spec.template and not spec.min_margin:  # so few weights have no room at the largest margin
+        return draft
     rate = quick_recall(draft.network, spec)
     draft = draft._replace(recall=rate)
     if rate.recall.value >= rate.ceiling.value - NEAR_LOOKUP:

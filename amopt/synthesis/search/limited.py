@@ -50,7 +50,8 @@ def raise_margin(
         session.share(0.4) if fits_a_milp(best.rows).all() else session.share(0.4).loosened(ROUGH)
     )
     real, proof = maximize_margin(best.relaxed(), brief, useful)
-    if (variables.hears.sum(axis=1) > spec.fan_in).any():
+    # The hull only scales weights down, so it cannot tell whether any positive margin exists.
+    if (np.isinf(enough) or spec.min_margin) and (variables.hears.sum(axis=1) > spec.fan_in).any():
         hull = bound_fan_in(best.rows, session.using(DEFAULT).share(HULL_SHARE), useful)
         both = np.minimum(proof.bounds, hull.bounds)
         proof = min(proof, hull, key=lambda each: each.bound)._replace(bounds=both)
