@@ -2,9 +2,11 @@
 
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from data import mnist
 from timing import MODELS, command, header, random_patterns, row, timed
 
 import amopt
@@ -35,13 +37,12 @@ def main():
             row(f"`{label}`", *(command(*arguments(*pair)) for pair in files))
 
         header("study", "s")
+        amopt.design(mnist(30), dynamics="cnn").network.save(cellular := folder / "c.npz")
+        row("`analyze` of a cellular network of 30 MNIST digits", command("analyze", cellular))
+        row("`formulate` for 100 MNIST digits", timed(partial(amopt.formulate, mnist(100)))[1])
         row(
             "`decompose`, 50 random patterns of 256",
             timed(lambda: amopt.decompose(random_patterns(50, 256)))[1],
-        )
-        row(
-            "`frontier` of the 8×8 font, 12 points",
-            timed(lambda: amopt.frontier(MODELS / "font8x8.txt"))[1],
         )
         sweep = ["sweep", MODELS / "fixed5x7.txt", "--vary", "count=11..30", "--vary", "seed=0..9"]
         sweep += ["--objective", "margin"]

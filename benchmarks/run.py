@@ -6,6 +6,7 @@ from importlib import import_module
 SECTIONS = (
     "design",
     "scale",
+    "frontier",
     "analysis",
     "default",
     "objectives",

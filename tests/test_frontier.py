@@ -140,3 +140,9 @@ def test_a_ceiling_allows_absent_weights_where_zero_is_no_level():
     assert (
         last["margin"] == last["ceiling"] == design(patterns, max_fan_in=8, **options).margin == 2
     )
+
+
+def test_a_ceiling_lets_links_go_that_could_only_harm():
+    patterns = [[1] * 5 + [-1] * 5, [-1] * 5 + [1] * 5]
+    rows = amopt.frontier(patterns, 2, "connections", levels=[0.25, 1], jobs=1).rows
+    assert rows[-1]["margin"] == pytest.approx(rows[-1]["ceiling"]) == 4

@@ -156,3 +156,11 @@ def test_the_yield_of_a_larger_network_is_that_of_plain_copies():
     assert monte_carlo_yield(network, 0.85, trials=400).stored.value == pytest.approx(
         plain, abs=0.1
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_multilevel_template_in_which_biases_and_spacings_trade_off(seed):
+    patterns = np.random.default_rng(seed).integers(3, size=(3, 16, 16))
+    options = {"neuron_levels": 3, "template": True, "grid_radius": 1}
+    expected = design(patterns, solver="highs", **options).margin
+    assert design(patterns, **options).margin == pytest.approx(expected, 1e-4)

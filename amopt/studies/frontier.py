@@ -45,7 +45,8 @@ def frontier(
 
     Every point may use the same self-feedback: under "auto", that of all the neurons that need it
     at any point. Otherwise a sparser network could win just by holding its state. A row's
-    `ceiling` is a proved bound on the margin of any network with that few connections.
+    `ceiling` is a proved bound on the margin of any network with that few connections, for
+    that self-feedback and any hidden codes.
 
     Parameters
     ----------
@@ -153,9 +154,12 @@ def _timed(problem: Problem) -> Problem:
 
 def _ceilings(name: str, rungs: list[Rung], rows: list[Row], whole: Problem) -> list[float | None]:
     """A design's own bound covers every choice of inputs, but only one set of connections."""
-    bounds, session = np.array([row["bound"] for row in rows], float), Session()
+    bounds, limit = np.array([row["bound"] for row in rows], float), whole.spec.time_limit
+    session = Session().within((limit or POINT_SECONDS) * len(rungs) / 2)
     if name == "connections":
-        inequalities = Inequalities.of(variables := Variables.of(whole))
+        inequalities = Inequalities.of(
+            variables := Variables.of(whole.changed(objective="sparsest"))
+        )
         margins = [row["margin"] / variables.unit for row in rows if row["margin"]]
         ceilings = bound_connections(inequalities, margins, session) * variables.unit
         bounds = ceilings[[rung.allowed for rung in rungs]]

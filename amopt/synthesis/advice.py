@@ -29,6 +29,7 @@ TRIALS, TRIAL_WORK = 3, 0.12  # the most changes that are tried, and the work of
 MOST_CELLS = 60_000  # neurons times patterns; beyond this a trial would cost more than the design
 EFFORT = 0.5  # of the sample that measures a trial
 TRIAL_SECONDS = 3.0  # after which a change counts as untried
+RUN_WORK = 4e-3  # the most for one probe of a trial
 GRACE = 1.0  # seconds beyond a time limit
 
 
@@ -56,15 +57,21 @@ def advice(network: Network, rate: RecallPoint, spent: float) -> Advice | None:
     for change in islice(_changes(network, spec), TRIALS):
         change |= {"objective": "recall"} if spec.objective != "recall" else {}
         with suppress(InputError, NoNetwork):
-            changed = Spec.parse(**dict(spec) | change)
+            changed = Problem.of(network.memories, Spec.parse(**dict(spec) | change))
             session = whole.within(TRIAL_SECONDS)
-            if not session.budget.timed_out:
-                tried = _trial(Problem.of(network.memories, changed), session)
+            if not session.budget.timed_out and _is_quick_to_judge(changed):
+                tried = _trial(changed, session)
                 found += [Advice(change, tried)] * (not session.budget.timed_out)
         if found and found[-1].recall.recall.value > rate.ceiling.value - FAR_BELOW:
             break  # no other change could do much better
     best = max(found, key=lambda tried: tried.recall.recall.value, default=None)
     return best if best and best.recall.recall.value >= rate.recall.value + WORTH_IT else None
+
+
+def _is_quick_to_judge(problem: Problem) -> bool:
+    """The clock cannot stop a batch of runs, and those of a large graded network take long."""
+    blank = problem.network(problem.links * 1.0, np.zeros(problem.size))
+    return blank.system.run_work <= RUN_WORK
 
 
 def _trial(problem: Problem, session: Session) -> RecallPoint:

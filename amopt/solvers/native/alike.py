@@ -38,11 +38,8 @@ def _first_alike(program: Program) -> Array:
     links, everyone = variables.is_link, np.arange(n)
     if not (variables.is_plain and links.sum() == n * (n - 1) > 0) or program.cost.any():
         return everyone
-    own, bounds = np.flatnonzero(~links), (program.lower, program.upper)
-    if any(
-        end.min(where=links, initial=np.inf) != end.max(where=links, initial=-np.inf)
-        for end in bounds
-    ):
+    own, bounds = np.flatnonzero(~links), (program.lower, program.upper, program.curvature)
+    if any((end != end[links.argmax()]).any(where=links) for end in bounds):
         return everyone
     kinds = hashed(*rows.states[:, :n])
     column = (variables.source[own] - n + 1).clip(min=0)  # its loop, its bias or its spacing

@@ -38,6 +38,12 @@ def solve(program: Program, budget: Budget) -> Solution:
     left = solution.stops == "limit"
     if program.curvature.all() and not program.limits and len(program.rows) > coupled.SMALL:
         left &= ~tied  # HiGHS would take minutes, and the caller can mend what is nearly there
+    if (
+        program.maximizes_margin
+        and not program.limits
+        and program.rows.lengths.sum() > coupled.HIGHS_TERMS
+    ):
+        left &= ~tied  # the bound says how near it came
     if left.any() and not budget.exhausted:
         solution = merged(program, solution, left, highs.solve(program.within(left), budget))
     return solution

@@ -21,6 +21,7 @@ from amopt.typedefs import Array
 TINY = 3000  # terms up to which HiGHS is as quick
 SMALL = 1500  # rows up to which the answer is exact, whatever the default gap allows
 HIGHS_TERMS = 5e6  # the largest program that HiGHS could finish in minutes
+MOST_STEPS = 60_000
 NORM_STEPS = 20_000  # after which the least norm of a larger one stands as it is
 SINGLE_PRECISION, SINGLE_STEPS = 2e-5, 12_000  # the least tolerance that it may reach, and in what
 
@@ -92,4 +93,4 @@ def _effort(program: Program) -> tuple[float, float]:
     if len(program.rows) <= SMALL and program.gap <= 1e-4:
         return EXACT, 4000
     within_reach = program.rows.lengths.sum() <= HIGHS_TERMS
-    return max(program.gap / 4, EXACT), 60_000 if within_reach else np.inf
+    return max(program.gap / 4, EXACT), MOST_STEPS * (1 if within_reach else 5)

@@ -18,6 +18,7 @@ from amopt.runtime.budget import Budget, product_work, spend
 from amopt.typedefs import Array, Sparse
 
 STEPS, TOLERANCE, GOOD_ENOUGH = 100, 1e-11, 1e-8  # the last two are relative residuals
+REGULARIZATION = 1e-14
 TO_THE_EDGE = 0.995  # the share of the way to the nearest bound that a step may go
 
 
@@ -76,7 +77,7 @@ class Tall:
                 ahead = now.moved(step := newton(-products), 1, is_linear)
                 centring = min(ahead.gaps @ ahead.duals / products.sum(), 1) ** 3
                 step = newton(centring * products.mean() - products - step.gaps * step.duals)
-            except np.linalg.LinAlgError:
+            except (np.linalg.LinAlgError, RuntimeError):  # the latter is SuperLU's
                 break
             now = now.moved(step, TO_THE_EDGE, is_linear)
         return best.x, best.duals[: len(self.price)], least <= GOOD_ENOUGH
@@ -144,9 +145,9 @@ class Tall:
         from scipy.sparse.linalg import splu
 
         short = sparse.csr_array(self.short * scale)
-        own = splu(
-            sparse.csc_array(short.T @ short + sparse.diags_array(diagonal[k:])), "NATURAL"
-        ).solve
+        block = short.T @ short  # a neuron's bias and spacing may come to act as one column
+        block += sparse.diags_array(diagonal[k:] + REGULARIZATION * block.diagonal())
+        own = splu(sparse.csc_array(block), "NATURAL").solve
         across = short.T @ root
         through = own(across)
         schur -= across.T @ through

@@ -58,7 +58,7 @@ class Stack(NamedTuple):
 
 def takes(program: Program) -> bool:
     """Whether it knows the program's limits."""
-    return all(isinstance(limit, L1Budget) for limit in program.limits) and len(program.limits) < 2
+    return all(type(limit) is L1Budget for limit in program.limits) and len(program.limits) < 2
 
 
 def finish(

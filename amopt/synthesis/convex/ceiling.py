@@ -56,6 +56,7 @@ def bound_connections(rows: Inequalities, margins: Sequence[float], session: Ses
         )
         pull = own.transposed(duals / np.bincount(own.neuron, duals)[own.neuron])
         gains = np.maximum(pull * variables.lower, pull * variables.upper)
+        gains[links] = gains[links].clip(min=0)  # a link that can only harm is left out
         ranked = gains[links][np.lexsort((-gains[links], owner))]
         total = np.cumsum(ranked) - ranked
         others = np.bincount(variables.owner, gains * ~variables.is_link, variables.n)

@@ -19,7 +19,6 @@ from amopt.typedefs import Array
 
 CHAINS, CHAIN_TERMS = 96, 8e6  # in a round; fewer, if a step would take more multiplications
 PATIENCE = 7  # rounds' worth of chains without a gain, after which a neuron is given up
-PRICED_SWAPS = 1.0  # LPs for each chain
 CUTS = 100  # that a neuron remembers
 BETTER = 1e-7  # a gain that counts
 
@@ -205,7 +204,7 @@ class Supports:
                 chosen[-1] = False
                 if each.margin < goal and each.promise(chosen) > each.margin + BETTER:
                     each.judge(matrix, chosen)
-            for _ in range(int(PRICED_SWAPS * copies)):
+            for _ in range(copies):
                 if each.margin >= goal or not each.swap(matrix, self.rng):
                     break
 
