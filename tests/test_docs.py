@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import itertools
 import re
 import runpy
 import shlex
@@ -20,21 +21,26 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_examples_run_and_links_lead_somewhere(page, cli, tmp_path, monkeypatch):
+def test_examples_run_and_links_lead_somewhere(page, cli, tmp_path, monkeypatch, no_clock):
     shutil.copytree(MODELS, tmp_path / "models")
     monkeypatch.chdir(tmp_path)
     matplotlib.use("Agg")
     text, names = page.read_text(encoding="utf-8"), {}
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
+    for (language, code), (following, shown) in itertools.pairwise([*blocks, ("", "")]):
+        shown *= following == "text"
         if language == "python":
             exec(code, names)
         elif language == "toml":
             (tmp_path / "models" / "example.toml").write_text(code)
             assert cli("design", "models/example.toml")[0] == 0
-        for command in re.findall(r"(?:^|&& )amopt ([^&\n]*)", code, re.MULTILINE) * (
-            language == "sh"
-        ):
-            assert cli(*shlex.split(command))[0] == 0, command
+        elif language == "sh":
+            for command in re.findall(r"(?:^|&& )amopt ([^&\n]*)", code, re.MULTILINE):
+                exit_code, printed, _ = cli(*shlex.split(command))
+                assert exit_code == 3 * ("infeasible" in shown), command
+            # What training and sampling give may differ in its last digits between machines.
+            for line in re.findall(r"^(?:status|margin|patterns|conflict) .*", shown, re.MULTILINE):
+                assert line in printed
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists(), link
 

@@ -216,7 +216,7 @@ def _structure(result: "Result") -> Rows:
     if purity := result.purity:
         if purity.forced is not None:
             rows.append(
-                ("floor", f"this structure forces {counted(purity.forced, 'spurious state')}")
+                ("unavoidable", f"this structure forces {counted(purity.forced, 'spurious state')}")
             )
         if result.network.system.cycles_on_corners:
             rows.append(("cycles", f"{purity.cycling:.1%} of runs from random states end in one"))
