@@ -43,16 +43,16 @@ class Entropies:
 
     def pruned(self, v: int, known: list[int]) -> list[int]:
         """`known` without the neurons that say nothing more about v."""
-        floor = self.given(known, [v])[0]
+        least = self.given(known, [v])[0]
         for u in list(known):
-            if self.given([w for w in known if w != u], [v])[0] <= floor + TINY:
+            if self.given([w for w in known if w != u], [v])[0] <= least + TINY:
                 known = [w for w in known if w != u]
         return known
 
     def blanket(self, v: int, others: list[int], rng: np.random.Generator) -> list[int]:
         """A small set among `others` given which v is independent of the rest of them."""
-        floor, known = self.given(others, [v])[0], list[int]()
-        while self.given(known, [v])[0] > floor + TINY:
+        least, known = self.given(others, [v])[0], list[int]()
+        while self.given(known, [v])[0] > least + TINY:
             rest = [u for u in others if u not in known]
             gains = self.given(known, rest) - self.given([*known, v], rest)
             known.append(rest[np.argmax(gains + TINY * rng.random(len(rest)))])

@@ -27,3 +27,8 @@ def hashed(*columns: Array) -> Array:
         keys = (keys ^ (column + 0.0).view(np.uint64)) * ODD
         keys ^= keys >> np.uint64(29)
     return keys * ODD
+
+
+def best_gains(pull: Array, lower: Array, upper: Array) -> Array:
+    """The most that each variable can add to pull·v within its bounds. Their sum is a bound."""
+    return np.maximum(pull * lower, pull * upper)

@@ -13,6 +13,7 @@ import numpy as np
 from amopt.model.network import Network
 from amopt.model.shown import Shown
 from amopt.model.structure import as_array
+from amopt.programs.arrays import best_gains
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.proof import Proof
 from amopt.programs.variables import Variables
@@ -123,7 +124,7 @@ def _widened(variables: Variables, kind: Array, most: float) -> Variables:
 def _proved(rows: Inequalities, shares: Array, pull: Array) -> float:
     """The largest pull·v within the bounds, the fan-in and the L1 budget."""
     variables, spec = rows.variables, rows.variables.problem.spec
-    bound = np.maximum(pull * variables.lower, pull * variables.upper).sum()
+    bound = best_gains(pull, variables.lower, variables.upper).sum()
     if spec.max_fan_in is not None or spec.l1_budget:
         own = variables.untied()
         pull = rows.on(own).transposed(shares)
@@ -167,6 +168,6 @@ def _missing(rows: Inequalities, shares: Array) -> tuple[Missing, ...]:
     lower, upper = (
         end - problem.spec.leak * (source == target) for end in problem.weight_range(target, source)
     )
-    gains = np.maximum(pull * lower, pull * upper).round(9)
+    gains = best_gains(pull, lower, upper).round(9)
     best = np.argsort(-gains, kind="stable")[: min(MOST_CONNECTIONS, (gains > 0).sum())]
     return tuple(map(Missing, source[best].tolist(), target[best].tolist(), gains[best].tolist()))

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from amopt.programs.arrays import best_gains
 from amopt.programs.program import Program
 from amopt.runtime.budget import TICKS, Budget, spend, uncounted, work_done
 from amopt.runtime.progress import report
@@ -15,6 +16,7 @@ from amopt.typedefs import Array
 
 NONE = 1e30  # DAQP's infinity
 LONGEST = 1100  # terms in a row of an LP; DAQP pays for their cube, and cannot be interrupted
+WIDE = 200, 5  # HiGHS is faster on an LP with over so many columns, and so many more for each row
 
 
 def finish(
@@ -48,9 +50,11 @@ def largest_margins(program: Program, budget: Budget) -> Solution:
     found = Solution.nothing(program)
 
     def solve(rows: Array, at: Array, matrix: Array) -> bool:
+        if len(at) > WIDE[0] + WIDE[1] * len(rows):
+            return False
         lower, upper = program.lower[at], program.upper[at]
         x, y = found.values[at], found.duals[rows] = largest_margin(matrix, lower, upper)
-        bound = np.maximum(y @ matrix * lower, y @ matrix * upper).sum()
+        bound = best_gains(y @ matrix, lower, upper).sum()
         return bool(bound - (matrix @ x).min() <= 1e-10 * (1 + abs(bound)))
 
     is_plain = not (program.limits or program.row_lower.any())

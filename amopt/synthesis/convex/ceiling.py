@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from amopt.programs import steps
-from amopt.programs.arrays import least
+from amopt.programs.arrays import best_gains, least
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.limits.fan_in import FanInHull
 from amopt.programs.limits.l1_budget import L1Budget
@@ -55,7 +55,7 @@ def bound_connections(rows: Inequalities, margins: Sequence[float], session: Ses
             session.solve(program.extended(Distance(0 * price, price))).duals.clip(min=0) + 1e-12
         )
         pull = own.transposed(duals / np.bincount(own.neuron, duals)[own.neuron])
-        gains = np.maximum(pull * variables.lower, pull * variables.upper)
+        gains = best_gains(pull, variables.lower, variables.upper)
         gains[links] = gains[links].clip(min=0)  # a link that can only harm is left out
         ranked = gains[links][np.lexsort((-gains[links], owner))]
         total = np.cumsum(ranked) - ranked

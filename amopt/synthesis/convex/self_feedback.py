@@ -47,8 +47,8 @@ def store(rows: Inequalities, auto: bool, budget: Budget) -> Point:
 
     if is_tied:
         # Nearly every conflict, and every need of self-feedback, is one neuron's own.
-        needy = store(rows.on(variables.untied()), auto, budget).variables.feedback
-        granted = rows.on(variables.with_feedback(needy)) if auto else rows
+        needing = store(rows.on(variables.untied()), auto, budget).variables.feedback
+        granted = rows.on(variables.with_feedback(needing)) if auto else rows
         if is_large and (point := _by_first_order(granted, budget)):
             return point
     values = np.zeros(len(variables))

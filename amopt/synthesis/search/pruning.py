@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from amopt.programs import steps
+from amopt.programs.arrays import best_gains
 from amopt.programs.limits.fan_in import largest
 from amopt.programs.point import Point
 from amopt.runtime.progress import report
@@ -45,7 +46,7 @@ def regrown(
         found = session.loosened(0.01).solve(steps.softened(steps.least_norm(own.rows, aim)))
         values = own.at(found.values).on(variables).values
         pull = point.rows.transposed(found.duals[: len(point.rows)])
-        gains = np.maximum(pull * variables.lower, pull * variables.upper) / variables.copies
+        gains = best_gains(pull, variables.lower, variables.upper) / variables.copies
         new = largest(
             variables, gains * (values == 0) * rng.uniform(0.5, 1, len(gains)), 1 + fan_in // 4
         )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from amopt.programs.arrays import best_gains
 from amopt.programs.inequalities import Inequalities
 from amopt.programs.point import ZERO_MARGIN, Point
 from amopt.runtime.budget import Budget, spend
@@ -62,7 +63,7 @@ class Neuron:
         )
         spend(4e-5)
         pull, margin = duals @ matrix, float((matrix @ values).min())
-        self.cuts = [*self.cuts[1 - CUTS :], np.maximum(pull * self.lower, pull * self.upper)]
+        self.cuts = [*self.cuts[1 - CUTS :], best_gains(pull, self.lower, self.upper)]
         self.tried = 0 if margin > self.margin + BETTER else self.tried
         if margin >= self.margin - BETTER / 100:
             self.chosen, self.values, self.margin = chosen, values, max(margin, self.margin)
@@ -224,7 +225,7 @@ class Supports:
             stacked, ("lower", "upper", "optional", "chosen", "values")
         )
         pull, count = matrix.sum(axis=1), len(matrix)
-        gains = np.maximum(pull * lower, pull * upper) * optional
+        gains = best_gains(pull, lower, upper) * optional
         loyalty = self.rng.uniform(1, 4, (count, 1)) * (self.rng.random((count, 1)) < 0.5)
         rank = gains / gains.max(axis=1, keepdims=True).clip(min=1e-9) + loyalty * chosen
         rank = np.where(
