@@ -88,43 +88,55 @@ def exactly(program: Program, budget: Budget) -> Solution:
 
 
 def least_norm(program: Program, budget: Budget) -> Solution:
-    """A first-order method finds the rows that bind, and an exact one finishes from there."""
-    rows, system, scale = program.rows, System(program), abs(program.row_lower).max() or 1.0
-    sizes = np.bincount(rows.part, minlength=program.parts)
-    todo, is_soft = sizes > 0, np.isfinite(program.price)
-    values, duals = np.zeros(len(program.lower)), np.zeros(len(system.neuron))
-    if is_warm := splits(program) or bool(program.limits):
+    """A first-order method finds the rows that bind, and exact ones finish from there."""
+    rows, scale = program.rows, abs(program.row_lower).max() or 1.0
+    todo, has_soft = _any(program, np.ones(len(rows))), _any(program, np.isfinite(program.price))
+    values, duals = np.zeros(len(program.lower)), np.zeros(len(System(program).neuron))
+    if splits(program) or program.limits:
         values, duals = roughly(program, WARM_STEPS, budget)
-    own = duals[: len(rows)]
-
-    def errors() -> Array:
-        return residuals(own, program.row_lower - rows.apply(values), program.price)
-
     if program.gap >= ROUGH_ENOUGH and splits(program) and not program.limits:
-        todo = np.bincount(rows.part, errors() > program.gap * scale, program.parts) > 0
-    has_soft = np.bincount(rows.part, is_soft, program.parts) > 0
-    # Newton's method on the duals pays for the cube of the rows, and soft ones cannot be left out.
-    is_tall = (
-        has_soft & (sizes > TALL) & (sizes**2 > np.bincount(rows.part, rows.lengths, program.parts))
-    )
-    is_tall &= not program.limits and np.isfinite([program.lower, program.upper]).all()
-    chosen, trying = is_soft | (sizes <= FEW_ROWS)[rows.part] | (not is_warm), todo & ~is_tall
-    for screening in range(SCREENINGS + 1):
-        if not trying.any():
-            break
-        chosen |= (own > 0) | (screening == SCREENINGS)
-        chosen |= rows.apply(values) < program.row_lower + NEAR * scale
-        chosen |= (np.bincount(rows.part, chosen, program.parts) == 0)[rows.part]
-        trying = newton.finish(
-            program, chosen & trying[rows.part], values, duals, EXACT * scale, budget
-        )
-        is_short = ~chosen & (rows.apply(values) < program.row_lower - EXACT * scale)
-        again = np.bincount(rows.part, is_short, program.parts) > 0
-        todo, trying = todo & ~(trying & ~again), trying & again
+        errors = residuals(duals, program.row_lower - rows.apply(values), program.price)
+        todo = _any(program, errors > program.gap * scale)
+    is_tall = has_soft & _is_tall(program)
+    todo &= ~_by_newton(program, todo & ~is_tall, values, duals, scale, budget)
     if todo.any() and not program.limits:
-        todo &= ~active_set.finish(program, todo & ~has_soft, values, own, EXACT * scale, budget)
-        todo &= ~_by_interior_points(program, todo & is_tall, values, own, budget)
-    return Solution(values, own, np.where(todo, "limit", "solved"), np.full(program.parts, np.inf))
+        todo &= ~active_set.finish(program, todo & ~has_soft, values, duals, EXACT * scale, budget)
+        todo &= ~_by_interior_points(program, todo & is_tall, values, duals, budget)
+    stops = np.where(todo, "limit", "solved")
+    return Solution(values, duals[: len(rows)], stops, np.full(program.parts, np.inf))
+
+
+def _any(program: Program, rows: Array) -> Array:
+    """Which parts have some of the rows in a mask."""
+    return np.bincount(program.rows.part, rows, program.parts) > 0
+
+
+def _is_tall(program: Program) -> Array:
+    """Which parts suit interior points. Newton's method pays for the cube of the rows."""
+    rows = program.rows
+    sizes, terms = (np.bincount(rows.part, each, program.parts) for each in (None, rows.lengths))
+    is_bounded = np.isfinite(program.lower).all() and np.isfinite(program.upper).all()
+    return (sizes > TALL) & (sizes**2 > terms) & (is_bounded and not program.limits)
+
+
+def _by_newton(
+    program: Program, parts: Array, values: Array, duals: Array, scale: float, budget: Budget
+) -> Array:
+    """As `active_set.finish`. Rows that are far from binding are left out until they are broken."""
+    rows, solved = program.rows, np.zeros(program.parts, bool)
+    chosen = np.isfinite(program.price) | (np.bincount(rows.part) <= FEW_ROWS)[rows.part]
+    for screening in range(SCREENINGS + 1):
+        if not parts.any():
+            break
+        chosen |= (duals[: len(rows)] > 0) | (screening == SCREENINGS)
+        chosen |= rows.apply(values) < program.row_lower + NEAR * scale
+        chosen |= ~_any(program, chosen)[rows.part]
+        parts = newton.finish(
+            program, chosen & parts[rows.part], values, duals, EXACT * scale, budget
+        )
+        again = _any(program, ~chosen & (rows.apply(values) < program.row_lower - EXACT * scale))
+        solved, parts = solved | (parts & ~again), parts & again
+    return solved
 
 
 def _by_interior_points(
