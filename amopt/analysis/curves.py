@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from amopt.analysis.noise import Faults, damaged, true_level
-from amopt.analysis.recall import closeness, in_step, reached_patterns, run
+from amopt.analysis.probes import closeness
+from amopt.analysis.recall import in_step, reached_patterns, run
 from amopt.analysis.sampling import Share
 from amopt.model.network import Network
 from amopt.model.settings import RecallOptions

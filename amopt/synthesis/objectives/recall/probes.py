@@ -4,7 +4,7 @@ import numpy as np
 
 from amopt.analysis.curves import nearest_patterns, recalled
 from amopt.analysis.noise import Faults, damaged
-from amopt.analysis.recall import closeness
+from amopt.analysis.probes import closeness
 from amopt.dynamics.surrogates import Batch, F, Surrogate
 from amopt.model.network import Network
 from amopt.model.problem import Problem

@@ -3,7 +3,7 @@
 import numpy as np
 
 from amopt.analysis.noise import noisy_probes
-from amopt.analysis.recall import closeness
+from amopt.analysis.probes import closeness
 from amopt.dynamics.surrogates import F
 from amopt.model.network import Network
 from amopt.programs.variables import Variables
