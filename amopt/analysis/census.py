@@ -1,12 +1,13 @@
 """Every state of a synchronous Hopfield network, followed to its end.
 
 A state is a whole number whose digit i is neuron i. One array of 32-bit numbers first holds each
-state's successor, and then its attractor: 4 GB at 30 neurons.
+state's successor, and then its attractor: 4.5 GB in all at 30 neurons.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -123,11 +124,10 @@ def _label(table: Array, stored: Array) -> tuple[list[int], Array, Array]:
         return bits
 
     def members(bits: Array, start: int) -> Array:
-        own = np.unpackbits(bits[start // 8 : (start + CHUNK) // 8], bitorder="little")
-        return start + np.flatnonzero(own.view(bool))
+        return run(kernels.members)(bits[start // 8 : (start + CHUNK) // 8], start)
 
     def copy_labels(start: int) -> None:
-        run(kernels.look_up)(table, entries := table[own := successors_in(start)])
+        run(kernels.look_up)(table, entries := table.take(own := successors_in(start)))
         table[own] = entries
 
     halves = starts[::2], starts[1::2]
@@ -136,7 +136,7 @@ def _label(table: Array, stored: Array) -> tuple[list[int], Array, Array]:
     )
     successors_in = lru_cache(maxsize=16)(partial(members, image))
     inner = np.bitwise_or(
-        *on_threads(marked, ((table[successors_in(k)] for k in own) for own in halves))
+        *on_threads(marked, ((table.take(successors_in(k)) for k in own) for own in halves))
     )
     codes, lengths = np.zeros((2, max(min(MOST_LISTED, len(table)), len(stored))), np.int64)
     codes[: len(stored)], lengths[: len(stored)], found = stored, 1, np.array([len(stored), 0])
@@ -169,7 +169,7 @@ def _tally(table: Array, base: int, stored: Array, listed: int) -> tuple[Array, 
     return sizes, np.pad(by_distance, ((0, 1), (0, 0)))
 
 
-def _runner(table: Array) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def _runner(table: Array) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return kernels.compiled if len(table) > COMPILE_ABOVE else lambda kernel: kernel
 
 

@@ -6,6 +6,7 @@ state takes one look at its successor. Those looks are independent, so memory se
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +37,17 @@ def mark(states: Array, image: Array) -> None:
     """Set each of these states' bits."""
     for k in range(len(states)):
         image[states[k] >> 3] |= 1 << int(states[k] & 7)
+
+
+def members(bits: Array, first: int) -> Array:
+    """The states whose bits are set, of those from `first` on."""
+    states, count = np.empty(8 * len(bits) + 1, np.uint32), 0
+    for k in range(len(bits)):
+        if bits[k]:
+            for place in range(8):
+                states[count] = first + 8 * k + place
+                count += int(bits[k]) >> place & 1
+    return states[:count].copy()
 
 
 def label(table: Array, states: Array, found: Array, codes: Array, lengths: Array) -> None:
@@ -99,7 +111,7 @@ def tally(labels: Array, first: int, base: int, stored: Array, counts: Array) ->
 
 
 @cache
-def compiled(kernel: Callable[..., None]) -> Callable[..., None]:
+def compiled(kernel: Callable[..., Any]) -> Callable[..., Any]:
     import numba
 
     try:
