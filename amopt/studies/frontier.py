@@ -1,6 +1,6 @@
 """The largest margin against the number of connections."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Unpack
 
@@ -25,12 +25,13 @@ from amopt.studies.points import point
 from amopt.studies.table import Study
 from amopt.synthesis.convex.ceiling import bound_connections, bound_fan_in
 from amopt.synthesis.design import design, judged, with_groups
-from amopt.typedefs import FilePath, Row
+from amopt.typedefs import Array, FilePath, Row
 from amopt.words import listed
 
 MAX_NEURONS = 4096
 SWAP_SECONDS = 12.0  # for a point by fan-in, whose search mostly ends by itself far sooner
-NESTED = ("fan_in", "connections", "radius")  # each point allows what the sparser ones do
+
+Entry = tuple[Row, Network | None]
 
 
 @shows_keywords
@@ -101,42 +102,54 @@ def _frontier(problem: Problem, points: int, families: Sequence[str]) -> Study:
     shared = _shared_feedback(thinned, ladders)
     if "connections" in families:  # its points follow from the margins, and so from the feedback
         ladders["connections"] = list(LADDERS["connections"](thinned.changed(**shared), points))
-    names = [name for name, rungs in ladders.items() for _ in rungs]
-    rungs = [
-        rung if name == "hidden" else rung._replace(problem=rung.problem.changed(**shared))
+    jobs = [
+        (name, rung if name == "hidden" else rung._replace(problem=rung.problem.changed(**shared)))
         for name, own in ladders.items()
         for rung in sorted(own, key=lambda rung: rung.allowed)
     ]
-    found: dict[int, tuple[Row, Network | None]] = {}
-    for k, result in in_parallel(point, [(_timed(rung.problem), PROVING) for rung in rungs]):
+    found: dict[int, Entry] = {}
+    for k, result in in_parallel(point, [(_timed(rung.problem), PROVING) for _, rung in jobs]):
         found[k] = result
-        report("designing the frontier", len(found), len(rungs))
+        report("designing the frontier", len(found), len(jobs))
 
-    rows, networks = list[Row](), list[Network | None]()
+    entries, best = list[Entry](), 0.0
     for name in families:
-        own = [k for k, each in enumerate(names) if each == name]
-        family = [
-            {"by": name, "value": rungs[k].value, "allowed": rungs[k].allowed} | found[k][0]
-            for k in own
-        ]
-        ceilings = _ceilings(name, [rungs[k] for k in own], family, thinned.changed(**shared))
-        sparser = None
-        for k, row, ceiling in zip(own, family, ceilings, strict=True):
-            row, network = _settled(row, found[k][1], ceiling, sparser, problem)
-            # The objective `recall` gives margin up on purpose.
-            is_nested = name in NESTED and (name != "radius" or _may_be_absent(problem.spec))
-            if network and not row["reused"] and is_nested and problem.spec.objective != "recall":
-                sparser = row, network
-            rows.append(row)
-            networks.append(network)
-    order, best = (
-        sorted(range(len(rows)), key=lambda k: (rows[k]["allowed"], -(rows[k]["margin"] or 0))),
-        0.0,
+        own = {k: rung for k, (family, rung) in enumerate(jobs) if family == name}
+        entries += _family(
+            name, list(own.values()), [found[k] for k in own], thinned.changed(**shared)
+        )
+    entries.sort(key=lambda entry: (entry[0]["allowed"], -(entry[0]["margin"] or 0)))
+    for row, network in entries:
+        row["efficient"] = network is not None and row["margin"] >= best
+        best = max(best, row["margin"] or 0)
+    return Study(
+        [row for row, _ in entries], [network for _, network in entries], str(problem.patterns)
     )
-    for k in order:
-        rows[k]["efficient"] = networks[k] is not None and rows[k]["margin"] >= best
-        best = max(best, rows[k]["margin"] or 0)
-    return Study([rows[k] for k in order], [networks[k] for k in order], str(problem.patterns))
+
+
+def _family(name: str, rungs: list[Rung], found: list[Entry], whole: Problem) -> Iterator[Entry]:
+    """The points with their ceilings. A sparser network stands in for a worse one."""
+    spec, sparser = whole.spec, None
+    # Where zero is no level, a wider radius forces weights that a narrower one lacks.
+    is_nested = name in ("fan_in", "connections") or (name == "radius" and _may_be_absent(spec))
+    ceilings = _ceilings(name, rungs, [row for row, _ in found], whole)
+    ceilings = np.fmin.accumulate(ceilings[::-1])[::-1] if is_nested else ceilings
+    for rung, (row, network), ceiling in zip(rungs, found, ceilings.tolist(), strict=True):
+        margin = row["margin"] and float(
+            f"{row['margin']:.9g}"
+        )  # solvers' last digits rank nothing
+        head: Row = {"by": name, "value": rung.value, "allowed": rung.allowed}
+        row = head | row | {"margin": margin, "reused": None}
+        if sparser and (margin or 0) < sparser[0]["margin"]:
+            (other, network), own = sparser, {key: row[key] for key in (*head, "bound", "seconds")}
+            note = f"this is the network of {name.replace('_', '-')} {other['value']}"
+            row = other | own | {"reused": other["value"], "note": note}
+        elif network and is_nested and spec.objective != "recall":  # which gives margin up
+            sparser = row, network
+        row["ceiling"] = ceiling if np.isfinite(ceiling) else None
+        if network:
+            row["status"], row["ceiling"] = judged(row["margin"], row["ceiling"], spec.gap)
+        yield row, network
 
 
 def _may_be_absent(spec: Spec) -> bool:
@@ -152,7 +165,7 @@ def _timed(problem: Problem) -> Problem:
     )
 
 
-def _ceilings(name: str, rungs: list[Rung], rows: list[Row], whole: Problem) -> list[float | None]:
+def _ceilings(name: str, rungs: list[Rung], rows: list[Row], whole: Problem) -> Array:
     """A design's own bound covers every choice of inputs, but only one set of connections."""
     bounds, limit = np.array([row["bound"] for row in rows], float), whole.spec.time_limit
     session = Session().within((limit or POINT_SECONDS) * len(rungs) / 2)
@@ -168,29 +181,7 @@ def _ceilings(name: str, rungs: list[Rung], rows: list[Row], whole: Problem) -> 
         bounds[k] = bound_fan_in(Inequalities.of(variables), session).bound * variables.unit
     if name == "hidden":  # a point's bound holds only for its own codes
         bounds[:] = np.nan
-    # Where zero is no level, a wider radius forces weights that a narrower one lacks.
-    if name in NESTED and (name != "radius" or _may_be_absent(whole.spec)):
-        bounds = np.fmin.accumulate(bounds[::-1])[::-1]
-    return [float(bound) if np.isfinite(bound) else None for bound in bounds]
-
-
-def _settled(
-    row: Row,
-    network: Network | None,
-    ceiling: float | None,
-    sparser: tuple[Row, Network] | None,
-    problem: Problem,
-) -> tuple[Row, Network | None]:
-    """A sparser network stands in for a worse one, and the status is judged by the ceiling."""
-    margin = row["margin"] and float(f"{row['margin']:.9g}")  # solvers' last digits rank nothing
-    row = row | {"margin": margin, "ceiling": ceiling, "reused": None}
-    if sparser and (margin or 0) < sparser[0]["margin"]:
-        (other, network), own = sparser, ("by", "value", "allowed", "bound", "ceiling", "seconds")
-        note = f"this is the network of {other['by'].replace('_', '-')} {other['value']}"
-        row = other | {name: row[name] for name in own} | {"reused": other["value"], "note": note}
-    if network:
-        row["status"], row["ceiling"] = judged(row["margin"], ceiling, problem.spec.gap)
-    return row, network
+    return bounds
 
 
 def _with_codes(problem: Problem) -> Problem:
@@ -202,7 +193,7 @@ def _with_codes(problem: Problem) -> Problem:
 
 def _shared_feedback(whole: Problem, ladders: dict[str, list[Rung]]) -> dict[str, Any]:
     """The options that allow self-feedback on just the neurons that need it somewhere."""
-    spec, needy = whole.spec, list[int]()
+    spec, needing = whole.spec, list[int]()
     if spec.self_feedback != "auto" or spec.layered:
         return {}
     densest = {"whole": [Rung(0, whole.links.nnz, whole)]}
@@ -212,10 +203,10 @@ def _shared_feedback(whole: Problem, ladders: dict[str, list[Rung]]) -> dict[str
                 brief = rung.problem.changed(
                     objective="feasible", time_limit=spec.time_limit or SWAP_SECONDS
                 )
-                needy += design(brief, explains=False, proving=PROVING).self_feedback
+                needing += design(brief, explains=False, proving=PROVING).self_feedback
                 if name in ("fan_in", "radius"):  # what stores here, stores at the denser points
                     break
     fixed = np.full((whole.size,) * 2, np.nan) if spec.fixed is None else spec.fixed.copy()
-    plain = np.setdiff1d(np.arange(whole.patterns.n), needy)
+    plain = np.setdiff1d(np.arange(whole.patterns.n), needing)
     fixed[plain, plain] = spec.leak
     return {"fixed": fixed, "self_feedback": "free"}
