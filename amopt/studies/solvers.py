@@ -3,12 +3,11 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from amopt.errors import Infeasible, InputError, NoNetwork, undecided
+from amopt.errors import Infeasible, NoNetwork, undecided
 from amopt.model.network import Network
 from amopt.model.problem import Problem
 from amopt.model.spec import Spec
@@ -46,12 +45,6 @@ def compare_solvers(problems: dict[str, Problem], names: Sequence[str] | None = 
     names = [name.lower() for name in names or installed_solvers()]
     for name in names:
         find(name)
-    for problem, option in product(problems.values(), ("solver", "min_margin")):
-        if problem.spec.given(option):
-            raise InputError(
-                f"solvers are compared on the largest margin, and `methods` names them; "
-                f"leave out `{option}`"
-            )
     rows, networks = list[Row](), list[Network | None]()
     for k, (model, problem) in enumerate(problems.items()):
         problem = with_groups(problem).changed(time_limit=problem.spec.time_limit or SEARCH_SECONDS)
@@ -61,7 +54,7 @@ def compare_solvers(problems: dict[str, Problem], names: Sequence[str] | None = 
             # So that no row pays for an import, or for a worker that a time-out has ended.
             design(Problem.of(np.eye(8), Spec(solver=name, objective="margin")))
             outcomes.append(_run(problem.changed(solver=name)))
-        judged = _judged([row for row, _ in outcomes], max(problem.spec.gap, LEAST_TOLERANCE))
+        judged = _judged([row for row, _ in outcomes], problem.spec)
         rows += [({"model": model} if len(problems) > 1 else {}) | row for row in judged]
         networks += [network for _, network in outcomes]
     title = counted(len(problems), "model") if len(problems) > 1 else str(problem.patterns)
@@ -122,9 +115,10 @@ def _milp(rows: Inequalities, solver: str, answers: Answers) -> Result:
     )
 
 
-def _judged(rows: list[Row], tolerance: float) -> list[Row]:
+def _judged(rows: list[Row], spec: Spec) -> list[Row]:
     """Each row's gap to the least bound that no solver's verified network refutes."""
     best = max((row["margin"] for row in rows if row["margin"]), default=0.0)
+    tolerance = max(spec.gap, LEAST_TOLERANCE)
     bounds = [row["bound"] for row in rows if row["bound"] is not None]
     bound = max(min((each for each in bounds if each >= best * (1 - 1e-6)), default=np.inf), best)
     for row in rows:
@@ -138,6 +132,7 @@ def _judged(rows: list[Row], tolerance: float) -> list[Row]:
                 and row["gap"] is not None
                 and row["gap"] <= 1.01 * tolerance
             )
+            is_close |= bool(spec.min_margin and row["margin"])  # the rest is given up on purpose
             row["solved"] = bool(
                 row["solved"] and is_close and (row["violation"] or 0) <= tolerance * bound
             )
