@@ -16,7 +16,6 @@ from amopt.synthesis.search.feasible_set import FeasibleSet
 from amopt.synthesis.search.limited import raise_margin
 from amopt.synthesis.search.member import first_network, wanted_margin
 
-NEAR_LOOKUP = 0.02  # a design that recalls within this of a nearest-pattern lookup is left alone
 CLEARLY_BETTER = 0.02  # by which training must win, since self-feedback adds fixed points
 # The work of training grows with the neurons: quickly while all of a command fits into 3 s, and
 # then slowly, up to the most or to what the margin design took.
@@ -32,7 +31,8 @@ def balanced(problem: Problem, session: Session) -> Draft:
         return draft
     rate = quick_recall(draft.network, spec)
     draft = draft._replace(recall=rate)
-    if rate.recall.value >= rate.ceiling.value - NEAR_LOOKUP:
+    gain = 0 if spec.weight_error else CLEARLY_BETTER  # that option asks for training
+    if rate.recall.value + gain >= rate.ceiling.value:
         return draft
     if not draft.network.connections:  # step 3 would have used any that the margin leaves room for
         return draft
@@ -55,7 +55,7 @@ def balanced(problem: Problem, session: Session) -> Draft:
     feasible = FeasibleSet.around(widest.point, kept, session.at_most(work))
     found = widest._replace(point=trained(feasible).point.on(widest.point.variables)).draft()
     better = quick_recall(found.network, spec)
-    if better.recall.value < rate.recall.value + CLEARLY_BETTER:
+    if better.recall.value < rate.recall.value + gain:
         return draft
     return found._replace(recall=better, notes=())
 
