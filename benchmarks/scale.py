@@ -39,5 +39,6 @@ def main():
             np.save(file := Path(folder, "p.npy"), patterns)
             facts, seconds, memory = whole_command("design", file, *flags.split())
             share = facts["margin"] / facts["bound"] if facts["bound"] else ""
+            memory = memory if memory > 0.5 else "< 0.5"  # a child's peak starts at this process's
             own = facts.get("seconds", "")
             row(name, flags and f"`{flags}`", facts["status"], share, own, seconds, memory)
