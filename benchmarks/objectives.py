@@ -31,7 +31,7 @@ def recall(name, patterns, flips, **options):
 
 
 def main():
-    header("`spurious`", "`margin` design", "`spurious` design", "floor", "margin", "cycling", "s")
+    header("`spurious`", "`margin` design", "`spurious` design", "forced", "margin", "cycling", "s")
     for name, options in [
         ("akar-sezer.toml", {}),
         ("liu-michel.toml", {"min_margin": 15}),
@@ -44,7 +44,7 @@ def main():
         floor = len(result.network.patterns) + purity.forced
         row(name, plain, count, floor, result.margin, f"{purity.cycling:.0%}", result.seconds)
 
-    header("`recall`", "options", "flips", "best baseline", "amopt", "ceiling", "s")
+    header("`recall`", "options", "flips", "best baseline", "amopt", "lookup", "s")
     for options, flips in [({}, 0.1), ({"dynamics": "cnn"}, 0.2)]:
         recall("50 random", random_patterns(50, 100, seed=2), 0.2, **options)
         recall("70 random", random_patterns(70, 100, seed=2), 0.1, **options)
