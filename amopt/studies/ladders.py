@@ -21,7 +21,7 @@ POINT_SECONDS = 3.0  # for a point that is a search, unless the user sets a limi
 SPARSEST = (
     8  # the first point has about this many times fewer inputs, or less margin, than the last
 )
-PROVING = 1.0  # the most work of a point's MILPs, which seldom better the swaps before them
+PROVING = 0.7  # the most work of a point's MILPs, which seldom better the swaps before them
 
 
 class Rung(NamedTuple):
