@@ -16,7 +16,11 @@ SLIP_FROM = 12  # values, among which a single one that is no level is a slip an
 
 
 def are_levels(values: Array, count: int) -> bool:
-    return bool(((values == values.round()) & (values >= 0) & (values < count)).all())
+    return bool(_is_level(values, count).all())
+
+
+def _is_level(values: Array, count: int) -> Array:
+    return (values == values.round()) & (values >= 0) & (values < count)
 
 
 def banded(values: Array, count: int, scale: Scale) -> Array:
@@ -32,7 +36,7 @@ def as_levels(values: Array, count: int, scale: Scale | None = None) -> tuple[Ar
     """Levels as bytes; and the scale on which they were cut, unless they were levels already."""
     for row, column in np.argwhere(~np.isfinite(values))[:1]:
         raise InputError(f"pattern {row}, neuron {column}: {values[row, column]:g} is not a grey")
-    is_level = (values == values.round()) & (values >= 0) & (values < count)
+    is_level = _is_level(values, count)
     if is_level.all():
         return values.astype(np.uint8), None
     if (~is_level).sum() == 1 and values.size >= SLIP_FROM and np.ptp(values[is_level]):
