@@ -156,6 +156,15 @@ class Variables:
     def is_loop(self) -> Array:
         return self._marked(self.source == self.neuron)
 
+    @property
+    def may_be_zero(self) -> Array:
+        return (self.lower <= 0) & (self.upper >= 0)
+
+    @property
+    def widest(self) -> Array:
+        """The largest size that each variable's bounds allow."""
+        return np.maximum(self.upper, -self.lower)
+
     @cached_property
     def is_hidden_loop(self) -> Array:
         return self._marked(self.problem.is_hidden_loop(self.neuron, self.source))

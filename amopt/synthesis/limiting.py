@@ -129,9 +129,8 @@ def _proved(rows: Inequalities, shares: Array, pull: Array) -> float:
         own = variables.untied()
         pull = rows.on(own).transposed(shares)
         reach = np.where(pull > 0, own.upper, -own.lower)
-        optional = own.is_link & (own.lower <= 0) & (own.upper >= 0)
-        widest = np.maximum(own.upper, -own.lower)
-        budgets = (spec.fan_in, reach / widest), ((spec.l1_budget or np.inf) / own.unit, reach)
+        optional = own.is_link & own.may_be_zero
+        budgets = (spec.fan_in, reach / own.widest), ((spec.l1_budget or np.inf) / own.unit, reach)
         for most, costs in budgets:
             gains = abs(pull) * reach
             best = _knapsacks(gains[optional], costs[optional], own.owner[optional], most)

@@ -40,8 +40,7 @@ class FanInHull(L1Budget):
 
     @cached_property
     def prices(self) -> Sparse:
-        widest = np.maximum(self.variables.upper, -self.variables.lower)
-        return self.variables.hears @ diagonal(1 / widest)
+        return self.variables.hears @ diagonal(1 / self.variables.widest)
 
 
 def largest(variables: Variables, values: Array, fan_in: float) -> Array:

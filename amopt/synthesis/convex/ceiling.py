@@ -40,10 +40,7 @@ def bound_connections(rows: Inequalities, margins: Sequence[float], session: Ses
     """
     own = rows.on(variables := rows.variables.untied())
     links = np.flatnonzero(variables.is_link)
-    owner, price = (
-        variables.owner[links],
-        variables.is_link / np.maximum(variables.upper, -variables.lower),
-    )
+    owner, price = variables.owner[links], variables.is_link / variables.widest
     first = np.searchsorted(owner, owner)
     before, with_all = (
         np.full(len(links), np.inf),

@@ -34,7 +34,7 @@ def store(rows: Inequalities, auto: bool, budget: Budget) -> Point:
     needed.
     """
     variables = rows.variables
-    optional = variables.is_loop & auto & (variables.lower <= 0) & (variables.upper >= 0)
+    optional = variables.is_loop & auto & variables.may_be_zero
     bare = rows.on(variables.only(~optional)) if optional.any() else rows
     is_tied = len(variables) < len(variables.variable)
     is_large = is_tied and rows.lengths.sum() > LARGE

@@ -98,7 +98,7 @@ class Supports:
         self.point, self.budget = point, budget
         variables, rows = point.variables, point.rows
         self.rng = np.random.default_rng([variables.problem.spec.seed, 5])
-        optional = variables.is_link & (variables.lower <= 0) & (variables.upper >= 0)
+        optional = variables.is_link & variables.may_be_zero
         order = np.argsort(rows.neuron, kind="stable")
         numbers, firsts = np.unique(rows.neuron[order], return_index=True)
         self.neurons = []

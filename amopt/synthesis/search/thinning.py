@@ -58,7 +58,7 @@ def thinned(point: Point, price: Array, margin: float, session: Session) -> tupl
         point = cheaper(point, thin.on(variables).values)
 
     program = Program.over(rows, "thinning the connections", safe)
-    proved, size = np.zeros(variables.parts), np.maximum(variables.upper, -variables.lower)
+    proved, size = np.zeros(variables.parts), variables.widest
     for count in range(REWEIGHTINGS):
         found = session.solve(program.extended(Distance(0.0 * price, price / size)))
         if (
